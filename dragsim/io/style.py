@@ -1,0 +1,67 @@
+"""One look for every figure, and files whose bytes do not depend on the date or the user."""
+
+import io
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dragsim.runtime.files import PathLike, write_atomic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "figure.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.7,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    "legend.handlelength": 2.8,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "dragsim",
+}
+_NO_METADATA: dict[str, dict[str, None]] = {
+    "png": {"Software": None},
+    "svg": {"Date": None, "Creator": None},
+    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    """Return a context with dragsim's style in place of the user's matplotlibrc."""
+    import matplotlib.style
+
+    return matplotlib.style.context(["default", _STYLE])
+
+
+def new_figure(size: tuple[float, float]) -> "Figure":
+    """Return a figure of `size` inches that pyplot does not manage. Call it inside `styled`."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=size, layout="constrained")
+
+
+def figure_format(path: PathLike) -> str:
+    """Return "png", "svg" or "pdf", by the path's ending."""
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in _NO_METADATA:
+        raise ValueError(f"figure must end in .png, .svg or .pdf, not {str(path)!r}")
+    return ending
+
+
+def figure_bytes(figure: "Figure", ending: str) -> bytes:
+    """Render a figure in one of the three formats."""
+    buffer = io.BytesIO()
+    with styled():
+        figure.savefig(buffer, format=ending, metadata=_NO_METADATA[ending])
+    return buffer.getvalue()
+
+
+def save_figure(figure: "Figure", path: PathLike) -> None:
+    """Write a figure atomically, in the format that the path's ending names."""
+    write_atomic(path, figure_bytes(figure, figure_format(path)))

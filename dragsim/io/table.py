@@ -1,0 +1,169 @@
+"""A table for people to read, laid out as text, Markdown, LaTeX or HTML."""
+
+import html
+import itertools
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dragsim.io import escape
+
+WIDTH = 80
+
+
+class Best(str):
+    """A cell to emphasise: bold, or starred in plain text."""
+
+    __slots__ = ()
+
+
+def number(value: float | None, decimals: int = 3) -> str:
+    """Format a value for a table: fixed decimals, or an exponent if it is huge."""
+    if value is None or math.isnan(value):
+        return "-"
+    return f"{value:z.{decimals}f}" if abs(value) < 1e5 else f"{value:.{decimals}e}"
+
+
+def decimals_for(scale: float) -> int:
+    """Return the decimals that show about four digits of values as large as `scale`."""
+    if not 0 < scale < math.inf:
+        return 3
+    return min(12, max(0, (3 if scale >= 1 else 2) - math.floor(math.log10(scale))))
+
+
+def paragraph(text: str) -> str:
+    """Wrap a sentence or two to the terminal's width, with a hanging indent."""
+    return textwrap.fill(
+        escape.plain(text),
+        WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+@dataclass(frozen=True)
+class Column:
+    """Formatted cells under a header. Neighbours with the same `group` share a heading."""
+
+    header: str
+    cells: Sequence[str]
+    group: str = ""
+    left: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Titled columns. The first `keys` identify a row, and repeat if the table is folded."""
+
+    title: str
+    columns: Sequence[Column]
+    keys: int = 1
+
+    def text(self) -> str:
+        """Lay out for a terminal. Groups that do not fit in 80 columns go below the others."""
+        keys = list(self.columns[: self.keys])
+        blocks: list[list[Column]] = [[]]
+        for group in _groups(self.columns[self.keys :]):
+            if blocks[-1] and _width(_grid(keys + blocks[-1] + group, gap=1)) > WIDTH:
+                blocks.append([])
+            blocks[-1] += group
+        grids = []
+        for block in blocks:
+            roomy = _grid(keys + block, gap=2)
+            grids.append("\n".join(roomy if _width(roomy) <= WIDTH else _grid(keys + block, gap=1)))
+        return paragraph(self.title) + "\n" + "\n\n".join(grids)
+
+    def markdown(self) -> str:
+        """Lay out as a GitHub-flavoured Markdown table."""
+        rows = [
+            [escape.markdown(f"{c.group} {c.header}".strip()) for c in self.columns],
+            [":--" if column.left else "--:" for column in self.columns],
+            *self._rows(escape.markdown, "**{}**"),
+        ]
+        lines = [f"| {' | '.join(row)} |" for row in rows]
+        return "\n".join([escape.markdown(self.title), "", *lines])
+
+    def latex(self) -> str:
+        """Lay out as a booktabs tabular, with the title as a comment."""
+        alignment = "".join("l" if column.left else "r" for column in self.columns)
+        lines = [f"% {escape.latex(self.title)}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+        if any(column.group for column in self.columns):
+            spans, rules, start = [], [], 1
+            for group in _groups(self.columns):
+                spans.append(
+                    rf"\multicolumn{{{len(group)}}}{{c}}{{{escape.latex(group[0].group)}}}"
+                )
+                if group[0].group:
+                    rules.append(rf"\cmidrule(lr){{{start}-{start + len(group) - 1}}}")
+                start += len(group)
+            lines += [" & ".join(spans) + r" \\", " ".join(rules)]
+        lines += [" & ".join(escape.latex(c.header) for c in self.columns) + r" \\", r"\midrule"]
+        lines += [" & ".join(row) + r" \\" for row in self._rows(escape.latex, r"\textbf{{{}}}")]
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+
+    def html(self) -> str:
+        """Lay out for a notebook."""
+        spans = "".join(
+            f'<th colspan="{len(group)}" style="text-align:center">'
+            f"{html.escape(group[0].group)}</th>"
+            for group in _groups(self.columns)
+        )
+        headers = "".join(f"<th>{html.escape(column.header)}</th>" for column in self.columns)
+        body = "".join(
+            f"<tr><td>{'</td><td>'.join(row)}</td></tr>"
+            for row in self._rows(html.escape, "<b>{}</b>")
+        )
+        return (
+            f"<table><caption>{html.escape(self.title)}</caption>"
+            f"<thead><tr>{spans}</tr><tr>{headers}</tr></thead><tbody>{body}</tbody></table>"
+        )
+
+    def _rows(self, escaped: Callable[[str], str], bold: str) -> list[list[str]]:
+        return [
+            [
+                bold.format(escaped(cell)) if isinstance(cell, Best) else escaped(cell)
+                for cell in row
+            ]
+            for row in zip(*(column.cells for column in self.columns), strict=True)
+        ]
+
+
+def _groups(columns: Sequence[Column]) -> list[list[Column]]:
+    """Split into runs that share a heading; a column without one stands alone."""
+    runs: list[list[Column]] = []
+    for heading, run in itertools.groupby(columns, lambda column: column.group):
+        runs += [list(run)] if heading else [[column] for column in run]
+    return runs
+
+
+def _width(lines: Sequence[str]) -> int:
+    from rich.cells import cell_len
+
+    return max(map(cell_len, lines))
+
+
+def _padded(column: Column) -> list[str]:
+    """Return the header and the cells at one width."""
+    blank = " " * any(isinstance(cell, Best) for cell in column.cells)
+    texts = [
+        escape.plain(cell) + ("*" if isinstance(cell, Best) else blank)
+        for cell in (column.header, *column.cells)
+    ]
+    width = _width(texts)
+    spaces = [" " * (width - _width([text])) for text in texts]
+    return [t + s if column.left else s + t for t, s in zip(texts, spaces, strict=True)]
+
+
+def _grid(columns: Sequence[Column], *, gap: int) -> list[str]:
+    parts = []
+    for group in _groups(columns):
+        rows = [(" " * gap).join(row) for row in zip(*map(_padded, group), strict=True)]
+        heading = escape.plain(group[0].group)
+        width = _width([heading, rows[0]])
+        indent = " " * (width - _width(rows[:1]))
+        header, *body = (indent + row for row in rows)
+        parts.append([heading.center(width), header, "─" * width, *body])
+    lines = ["  ".join(row).rstrip() for row in zip(*parts, strict=True)]
+    return lines if lines[0] else lines[1:]

@@ -1,0 +1,1 @@
+"""Argument checks, seeded streams, workers, progress, atomic writes and the store. Not public."""

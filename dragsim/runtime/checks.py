@@ -1,0 +1,100 @@
+"""Argument checks.
+
+Every message begins with the argument's name, which the command line maps to its option.
+"""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection, Iterable
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+T = TypeVar("T")
+
+
+class DragsimWarning(UserWarning):
+    """A result was computed, but something limits what it means."""
+
+
+def real(
+    name: str,
+    value: object,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    at_most: float | None = None,
+) -> float:
+    """Return `value` as a finite float within the bounds."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, not {number}")
+    if above is not None and number <= above:
+        raise ValueError(f"{name} must be above {above:g}, not {number:.15g}")
+    if at_least is not None and number < at_least:
+        raise ValueError(f"{name} must be at least {at_least:g}, not {number:.15g}")
+    if at_most is not None and number > at_most:
+        raise ValueError(f"{name} must be at most {at_most:g}, not {number:.15g}")
+    return number
+
+
+def integer(name: str, value: object, *, at_least: int = 1, at_most: int | None = None) -> int:
+    """Return `value` as an int within the bounds. A whole float such as 1e6 is accepted."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        count = int(value)
+    else:
+        number = real(name, value)
+        if not number.is_integer():
+            raise ValueError(f"{name} must be a whole number, not {number:.15g}")
+        count = int(number)
+    if count < at_least:
+        raise ValueError(f"{name} must be at least {at_least:,}, not {count:,}")
+    if at_most is not None and count > at_most:
+        raise ValueError(f"{name} must be at most {at_most:,}, not {count:,}")
+    return count
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return " Did you mean 'x'?" for the nearest known word, or "" if none is near."""
+    by_lowercase = {option.lower(): option for option in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lowercase, n=1)
+    return f" Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else ""
+
+
+def choice(name: str, value: object, known: Collection[str]) -> str:
+    """Return `value` if it is one of `known`; otherwise list them."""
+    if isinstance(value, str) and value in known:
+        return value
+    message = f"{name} must be one of {', '.join(known)}, not {value!r}."
+    if not isinstance(value, str):
+        raise TypeError(message)
+    raise ValueError(message + suggestion(value, known))
+
+
+def one_or_many(name: str, values: T | Iterable[T]) -> tuple[T, ...]:
+    """Return one value, or an iterable's distinct values in order, as a tuple."""
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return (values,)  # type: ignore[return-value]
+    distinct: list[T] = []
+    for value in values:
+        if value not in distinct:
+            distinct.append(value)
+    if not distinct:
+        raise ValueError(f"{name} must hold at least one value")
+    return tuple(distinct)
+
+
+def frozen(values: object) -> Floats:
+    """Return a read-only float copy of `values`, for use in a frozen result."""
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array

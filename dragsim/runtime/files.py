@@ -1,0 +1,55 @@
+"""Atomic writes: a file holds its old content or its new content, never a part."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def _is_stream(path: Path) -> bool:
+    """Tell a device or pipe, such as /dev/stdout, which must be written to and not replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def check_writable(name: str, path: PathLike) -> Path:
+    """Refuse, before any long work, a path that `write_atomic` could not write."""
+    target = Path(path)
+    problem = f"{name} cannot be written to {target}"
+    try:
+        if target.is_dir():
+            raise ValueError(f"{problem}: it is a folder")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise ValueError(f"{problem}: the file is read-only")
+        if not _is_stream(target):
+            folder = target.resolve().parent
+            if not folder.is_dir():
+                raise ValueError(f"{problem}: the folder {target.parent} does not exist")
+            tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ValueError(f"{problem}: {error.strerror}") from error
+    return target
+
+
+def write_atomic(path: PathLike, content: str | bytes) -> None:
+    """Write `content` (text as UTF-8) beside `path`, flush it to disk, and rename it into place."""
+    data = content.encode() if isinstance(content, str) else content
+    if _is_stream(Path(path)):
+        Path(path).write_bytes(data)
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".dragsim-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
