@@ -1,6 +1,9 @@
 """Settings and fixtures shared by the tests and the docstring examples."""
 
 import os
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,3 +24,30 @@ def data_dir():
     if not folder:
         pytest.skip("DRAGSIM_DATA_DIR does not name a folder with the paper's data sets")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch):
+    """Commands and examples write into the current folder, so each gets an empty one."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli():
+    """Run a command line in this process, and return Typer's result."""
+    from typer.testing import CliRunner
+
+    from dragsim.cli import app
+
+    return lambda line: CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+
+
+@pytest.fixture
+def python():
+    """Run a fresh interpreter, and return the finished process."""
+
+    def run(*arguments, **environment):
+        command, env = [sys.executable, *arguments], {**os.environ, **environment}
+        return subprocess.run(command, capture_output=True, text=True, env=env, timeout=300)
+
+    return run

@@ -1,6 +1,6 @@
 """Timing and memory helpers for the benchmarks, which report ratios within one run."""
 
-import os
+import signal
 import subprocess
 import sys
 import time
@@ -18,12 +18,40 @@ def best_times(*jobs, repeats=5):
 
 
 def run_python(*arguments, cwd=None):
-    """Run a fresh interpreter, and return its peak resident memory in MB."""
-    child = subprocess.Popen([sys.executable, *arguments], cwd=cwd, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} ended with status {status}")
-    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    """Run a fresh interpreter."""
+    subprocess.run([sys.executable, *arguments], cwd=cwd, stdout=subprocess.DEVNULL, check=True)
+
+
+def peak_memory(*arguments, cwd=None):
+    """Run a fresh interpreter, and return its peak resident memory in MB.
+
+    A child's peak starts at its parent's, so a small process stands between it and this one.
+    """
+    launcher = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", launcher, sys.executable, *arguments]
+    return int(subprocess.check_output(command, cwd=cwd)) / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+
+
+def interrupt_delay(*arguments, cwd=None, after=5):
+    """Send Ctrl-C to a fresh interpreter after some seconds, and time how long it takes to end."""
+    child = subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=cwd,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    time.sleep(after)
+    start = time.perf_counter()
+    child.send_signal(signal.SIGINT)
+    if child.wait() != 130:
+        raise RuntimeError(f"{arguments} ended with status {child.returncode}")
+    return time.perf_counter() - start
 
 
 def report(name, value, *, at_least=None, at_most=None, detail=""):

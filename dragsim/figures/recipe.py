@@ -26,8 +26,8 @@ class Recipe:
         Width and height in inches.
     tolerance : float
         How far a recomputed number may be from the stored one: absolute up to 1, then relative.
-    extra : str, optional
-        The extra that `compute` needs.
+    needs_learn : bool
+        Whether `compute` needs the ``learn`` extra.
     """
 
     name: str
@@ -35,4 +35,4 @@ class Recipe:
     draw: Callable[[Numbers, "Figure"], object]
     size: tuple[float, float]
     tolerance: float = 1e-9
-    extra: str | None = None
+    needs_learn: bool = False

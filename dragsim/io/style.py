@@ -57,8 +57,9 @@ def figure_format(path: PathLike) -> str:
 def figure_bytes(figure: "Figure", ending: str) -> bytes:
     """Render a figure in one of the three formats."""
     buffer = io.BytesIO()
+    quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if ending == "png" else {}
     with styled():
-        figure.savefig(buffer, format=ending, metadata=_NO_METADATA[ending])
+        figure.savefig(buffer, format=ending, metadata=_NO_METADATA[ending], **quick)
     return buffer.getvalue()
 
 

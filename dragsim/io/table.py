@@ -3,6 +3,7 @@
 import html
 import itertools
 import math
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -34,13 +35,15 @@ def decimals_for(scale: float) -> int:
 
 def paragraph(text: str) -> str:
     """Wrap a sentence or two to the terminal's width, with a hanging indent."""
-    return textwrap.fill(
-        escape.plain(text),
+    glued = re.sub(" ([<>=±≤≥]) ", "\0\\1\0", escape.plain(text))  # keeps "b < 2" on one line
+    wrapped = textwrap.fill(
+        glued,
         WIDTH,
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,
     )
+    return wrapped.replace("\0", " ")
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,8 @@ def _groups(columns: Sequence[Column]) -> list[list[Column]]:
     """Split into runs that share a heading; a column without one stands alone."""
     runs: list[list[Column]] = []
     for heading, run in itertools.groupby(columns, lambda column: column.group):
-        runs += [list(run)] if heading else [[column] for column in run]
+        members = list(run)
+        runs += [members] if heading else [[column] for column in members]
     return runs
 
 

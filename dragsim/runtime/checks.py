@@ -7,13 +7,12 @@ import difflib
 import math
 import numbers
 from collections.abc import Collection, Iterable
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-T = TypeVar("T")
 
 
 class DragsimWarning(UserWarning):
@@ -78,13 +77,13 @@ def choice(name: str, value: object, known: Collection[str]) -> str:
     raise ValueError(message + suggestion(value, known))
 
 
-def one_or_many(name: str, values: T | Iterable[T]) -> tuple[T, ...]:
+def one_or_many(name: str, values: object) -> tuple[Any, ...]:
     """Return one value, or an iterable's distinct values in order, as a tuple."""
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if isinstance(values, str) or not isinstance(values, Iterable):
-        return (values,)  # type: ignore[return-value]
-    distinct: list[T] = []
+        return (values,)
+    distinct: list[object] = []
     for value in values:
         if value not in distinct:
             distinct.append(value)

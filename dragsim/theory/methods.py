@@ -22,6 +22,10 @@ class Method:
         values = {"1": 1.0, "rho": rho, None: 0.0}
         return values[self.v], values[self.tau]
 
+    def line(self, label: str | None = None) -> dict[str, Any]:
+        """Return matplotlib's arguments for this method's line."""
+        return {"color": self.colour, "linestyle": self.linestyle, "label": label or self.label}
+
 
 METHODS = {
     method.name: method

@@ -1,0 +1,58 @@
+"""The command line. Each command parses its options, makes one library call, and prints."""
+
+import gc
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from dragsim._version import __version__
+from dragsim.cli import curves, figures
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (curves.curves, figures.figures):
+    app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"dragsim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Density-ratio bagging: bootstrap draws weighted by unlabelled rows.
+
+    \b
+    Examples:
+      dragsim curves --rho 0.8 --c 1.96    the paper's Figure 1
+      dragsim COMMAND --help               a command's options and examples
+    """  # noqa: D301  (\b tells Typer not to rewrap the paragraph)
+
+
+def main() -> None:
+    """Run the command line."""
+    # A backend chosen for the user's notebooks or windows may not load, and files need none.
+    os.environ["MPLBACKEND"] = "Agg"
+    # The workers use the cores. BLAS's own threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects that live to the end. Sweeping them as they are made, and
+    # again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(1_000_000)
+    try:
+        app(prog_name="dragsim", args=sys.argv[1:])
+    finally:
+        gc.freeze()

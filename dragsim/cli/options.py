@@ -1,0 +1,50 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dragsim.cli import parsing
+
+
+def number(name: str, text: str) -> Any:
+    """Declare an option that takes a finite number."""
+    return typer.Option(name, parser=parsing.number, metavar="NUMBER", help=text)
+
+
+def count(name: str, text: str) -> Any:
+    """Declare an option that takes a whole number."""
+    return typer.Option(name, parser=parsing.count, metavar="COUNT", help=text)
+
+
+def word(name: str, text: str, metavar: str = "NAME") -> Any:
+    """Declare an option that takes a word or a path, which the library checks."""
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+Format = Annotated[str, word("--format", "table, csv, json, markdown or latex.")]
+Out = Annotated[Path | None, word("--out", "Write the result to this file.", "PATH")]
+Figure = Annotated[
+    Path | None,
+    word("--figure", "A PNG, SVG or PDF file.  [default: dragsim-COMMAND.png]", "PATH"),
+]
+NoFigure = Annotated[bool, typer.Option("--no-figure", help="Draw no figure.")]
+Seed = Annotated[int, count("--seed", "The seed of all random draws.")]
+Workers = Annotated[int | None, count("--workers", "Cores to use.  [default: all]")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="No progress or notes; warnings remain.")]
+
+Rho = Annotated[
+    list[float] | None,
+    number("--rho", "The variance ratio V2/V1; repeatable.  [default: 0.8]"),
+]
+C = Annotated[list[float] | None, number("--c", "The threshold; repeatable.  [default: 1.96]")]
+Alpha = Annotated[
+    list[float] | None, number("--alpha", "The test's two-sided level, instead of --c; repeatable.")
+]
+B = Annotated[
+    str | None,
+    word("--b", "START:STOP:POINTS, or a list such as 0,1,2.5.  [default: 0:5:101]", "GRID"),
+]
+X = Annotated[float, number("--x", "The point of prediction.")]
+BagFraction = Annotated[float, number("--bag-fraction", "A bag's size over n.")]

@@ -1,0 +1,61 @@
+"""Read numbers as people type them, and refuse what Python would misread."""
+
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+import typer
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+
+
+def _decimal(text: str) -> Decimal:
+    text = str(text).strip().replace("−", "-")
+    if re.fullmatch(r"[+-]?\d+,\d+", text) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise typer.BadParameter(
+            f"{text!r} is not a number. Write {text.replace(',', '.')} with a decimal point; "
+            "for several values, repeat the option."
+        )
+    if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
+        raise typer.BadParameter(f"{text!r} is not a finite number such as 0.8, 400 or 1e6.")
+    return Decimal(text)
+
+
+def number(text: str) -> float:
+    """Read a finite number. Python's own rules would take nan, 1e999, and 0_8 as 8."""
+    return float(_decimal(text))
+
+
+def count(text: str) -> int:
+    """Read a whole number, which may be written as 1e6."""
+    value = _decimal(text)
+    if value != value.to_integral_value():
+        raise typer.BadParameter(f"{text!r} is not a whole number.")
+    return int(value)
+
+
+def grid(text: str | None) -> list[float] | None:
+    """Read the values of b: START:STOP:POINTS, or a list with commas."""
+    from dragsim.theory.setting import MAX_POINTS
+
+    if text is None:
+        return None
+    try:
+        if ":" not in text:
+            return [number(part) for part in text.split(",")] if text.strip() else []
+        if text.count(":") != 2:
+            raise typer.BadParameter(f"{text!r} is neither a range nor a list.")
+        first, last, size = text.split(":")
+        start, stop, points = Fraction(_decimal(first)), Fraction(_decimal(last)), count(size)
+    except typer.BadParameter as error:
+        raise ValueError(f"b must look like 0:5:101 or 0,1,2.5: {error.message}") from None
+    if not 1 <= points <= MAX_POINTS:
+        raise ValueError(f"b must hold from 1 to {MAX_POINTS:,} values, not {points:,}")
+    if points == 1 and start != stop:
+        raise ValueError(
+            f"b cannot run from {first} to {last} in one point: it is START:STOP:POINTS"
+        )
+    # Exact arithmetic gives 0.15 where floating point would give 0.15000000000000002.
+    step = (stop - start) / max(points - 1, 1)
+    return [float(start + index * step) for index in range(points)]

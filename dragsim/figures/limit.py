@@ -1,0 +1,101 @@
+"""Figures of the limit experiment."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dragsim.figures.recipe import Numbers, Recipe
+from dragsim.theory import panels
+from dragsim.theory.curves import Curves
+from dragsim.theory.exact import exact_curves
+from dragsim.theory.methods import METHODS
+from dragsim.theory.moments import Moments
+from dragsim.theory.predictors import g, g_bagged
+from dragsim.theory.setting import DEFAULT_C, Setting
+from dragsim.theory.sweep import Sweep, sweep_curves
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def pack(curves: Curves) -> Numbers:
+    """Return the numbers that `unpack` turns back into curves."""
+    return {
+        "engine": curves.engine,
+        "setting": vars(curves.setting),
+        "b": curves.b,
+        "moments": {name: vars(curves[name]) for name in curves},
+        "draws": curves.draws,
+        "seed": curves.seed,
+    }
+
+
+def unpack(numbers: Numbers) -> Curves:
+    """Rebuild curves, so that a picture shows just what is stored beside it."""
+    moments = {
+        name: Moments(**{key: np.array(values) for key, values in columns.items()})
+        for name, columns in numbers["moments"].items()
+    }
+    setting, b = Setting(**numbers["setting"]), np.array(numbers["b"])
+    return Curves(numbers["engine"], setting, b, moments, numbers["draws"], numbers["seed"])
+
+
+def _figure1() -> Numbers:
+    sweep = sweep_curves(rng=0)
+    return {"exact": pack(sweep.exact[0]), "mc": pack(sweep.mc[0])}
+
+
+def _draw_figure1(numbers: Numbers, figure: "Figure") -> None:
+    Sweep((unpack(numbers["exact"]),), (unpack(numbers["mc"]),), ())._fill(figure)
+
+
+def _predictors() -> Numbers:
+    z = np.arange(-250, 251) / 50
+    return {"c": DEFAULT_C, "z": z, "g": g(z, DEFAULT_C), "g_bagged": g_bagged(z, DEFAULT_C)}
+
+
+def _draw_predictors(numbers: Numbers, figure: "Figure") -> None:
+    ax = figure.subplots()
+    ax.axline((0, 0), slope=1, color="0.85", linewidth=0.7)
+    for key, name, label in (("g", "base", "$g$, eq. 8"), ("g_bagged", "bagging", "$g_B$, eq. 9")):
+        ax.plot(numbers["z"], numbers[key], **METHODS[name].line(label))
+    ax.set(
+        xlabel="z", ylabel="predictor", title=f"Bagging smooths the threshold (c = {numbers['c']})"
+    )
+    ax.legend(loc="upper left")
+
+
+def _losses() -> Numbers:
+    b, c = np.arange(81) / 10, np.arange(61) / 10
+    ratios = {}
+    for rho in (0.3, 0.8):
+        rows = [exact_curves(rho, one, b, methods=["bagging", "dragging"]) for one in c]
+        ratios[str(rho)] = np.round([row["dragging"].mse / row["bagging"].mse for row in rows], 10)
+    return {"b": b, "c": c, "ratios": ratios}
+
+
+def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
+    from matplotlib import colormaps
+
+    b, c = numbers["b"], numbers["c"]
+    gains, losses = [0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9], [1, 1.02, 1.05, 1.12]
+    colours = [
+        *colormaps["Blues"](np.linspace(0.9, 0.1, len(gains))),
+        *colormaps["Oranges"](np.linspace(0.25, 0.7, len(losses) - 1)),
+    ]
+    axes = figure.subplots(1, 2, sharey=True)
+    for ax, (rho, ratio) in zip(axes, numbers["ratios"].items(), strict=True):
+        filled = ax.contourf(b, c, ratio, levels=gains + losses, colors=colours)
+        ax.contour(b, c, ratio, levels=[1], colors="black", linewidths=1)
+        ax.axhline(DEFAULT_C, color="black", linestyle=":", linewidth=0.8)
+        ax.set(xlabel="b", title=f"ρ = {rho}")
+    axes[0].set_ylabel("c")
+    figure.colorbar(filled, ax=axes, ticks=gains + losses, label="MSE of dragging / MSE of bagging")
+    figure.suptitle(f"Dragging loses to bagging inside the solid line.  Dotted: c = {DEFAULT_C}.")
+
+
+RECIPES = (
+    Recipe("figure1", _figure1, _draw_figure1, panels.layout(1)[2]),
+    Recipe("predictors", _predictors, _draw_predictors, (4.2, 3.2)),
+    Recipe("losses", _losses, _draw_losses, (7.5, 3.4)),
+)

@@ -1,0 +1,54 @@
+"""Run short tasks that release the GIL on a pool of threads, in order and interruptibly."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from dragsim.runtime import checks
+
+K = TypeVar("K")
+R = TypeVar("R")
+
+MAX_WORKERS = 1024
+_worker = threading.local()
+
+
+def worker_count(workers: int | None) -> int:
+    """Check `workers`; None stands for every core that this process may use."""
+    if workers is not None:
+        return checks.integer("workers", workers, at_most=MAX_WORKERS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def checkpoint() -> None:
+    """End the calling task if its run was abandoned. Long tasks call this between kernels."""
+    stop = getattr(_worker, "stop", None)
+    if stop is not None and stop.is_set():
+        raise CancelledError
+
+
+def thread_map(
+    function: Callable[[K], R], keys: Iterable[K], workers: int
+) -> Generator[R, None, None]:
+    """Yield ``function(key)`` in the keys' order, holding only a few results at a time.
+
+    The pool lives no longer than the call, so that it is safe to fork afterwards.
+    """
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "stop", stop))
+    pending: deque[Future[R]] = deque()
+    try:
+        for key in keys:
+            pending.append(pool.submit(function, key))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)

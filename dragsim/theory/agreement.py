@@ -1,0 +1,71 @@
+"""How far simulated curves are from exact ones, in standard errors."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from dragsim.theory.curves import Curves
+
+_FALSE_ALARMS = 1e-3  # the chance that some gap passes `limit` although the curves agree
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The gaps in bias, variance and MSE, over every method and b.
+
+    Attributes
+    ----------
+    largest : float
+        The largest gap, in standard errors.
+    limit : float
+        The largest that chance allows among this many values (Bonferroni, at 0.1%).
+    values : int
+        The number of values compared.
+    rare : int
+        How many of them turn on an event too rare for the draws to measure.
+    """
+
+    largest: float
+    limit: float
+    values: int
+    rare: int
+
+    @property
+    def within_error(self) -> bool:
+        """Whether Monte Carlo error explains every gap."""
+        return self.largest <= self.limit
+
+
+def chance_limit(values: int) -> float:
+    """Return the number of standard errors that none of `values` gaps should pass by chance."""
+    return float(-ndtri(_FALSE_ALARMS / (2 * values)))
+
+
+def agreement(simulated: Curves, exact: Curves) -> Agreement:
+    """Measure the gaps, allowing for events that were too rare to be drawn.
+
+    When crossing the threshold is rare, the sample shows few crossings or none, and its standard
+    error is too small or 0. So, as in the Agresti-Coull interval, each standard error gains the
+    effect of two more crossings, or less where even one is very unlikely.
+    """
+    assert simulated.draws is not None
+    scores, rare = [], 0
+    for name in simulated.methods:
+        law = exact.setting.law(name)
+        sd = math.sqrt(law.v + law.tau)
+        with np.errstate(over="ignore"):
+            expected = simulated.draws * ndtr(-np.abs(np.abs(exact.b) - law.c) / sd)
+        missed = 2 * np.sqrt(np.minimum(expected, 1)) / simulated.draws
+        jump = abs(exact.x) * (law.c + 2 * sd)
+        for metric, power in (("bias", 1), ("variance", 2), ("mse", 2)):
+            value, se = simulated[name].with_error(metric)
+            truth = getattr(exact[name], metric)
+            allowance = missed * jump**power
+            rounding = _ROUNDING * np.maximum(np.abs(truth), abs(exact.x) ** power or 1)
+            scores.append(np.abs(value - truth) / (np.hypot(se, allowance) + rounding))
+            rare += int(np.sum((allowance > se + rounding) & (expected < 10)))
+    values = len(scores) * exact.b.size
+    return Agreement(float(np.max(scores)), chance_limit(values), values, rare)
