@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from dragsim.io.result import Result as Result
     from dragsim.runtime.checks import DragsimWarning as DragsimWarning
     from dragsim.theory.curves import Curves as Curves
+    from dragsim.theory.designs import Design as Design
     from dragsim.theory.exact import exact_curves as exact_curves
+    from dragsim.theory.finite import finite_curves as finite_curves
+    from dragsim.theory.finite import sweep_finite as sweep_finite
     from dragsim.theory.montecarlo import mc_curves as mc_curves
     from dragsim.theory.predictors import g as g
     from dragsim.theory.predictors import g_bagged as g_bagged
@@ -24,14 +27,17 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Curves": "theory.curves",
+    "Design": "theory.designs",
     "DragsimWarning": "runtime.checks",
     "Result": "io.result",
     "check_figures": "figures.folder",
     "exact_curves": "theory.exact",
+    "finite_curves": "theory.finite",
     "g": "theory.predictors",
     "g_bagged": "theory.predictors",
     "mc_curves": "theory.montecarlo",
     "sweep_curves": "theory.sweep",
+    "sweep_finite": "theory.finite",
     "wins": "theory.ranking",
     "write_figures": "figures.folder",
 }

@@ -49,16 +49,13 @@ def curves(
       dragsim curves --bags 25 --b 0:5:11 --format latex --no-figure
       dragsim curves --engine exact --format csv --out curves.csv
     """  # noqa: D301
-    from dragsim.theory.panels import check_rows
     from dragsim.theory.setting import DEFAULT_RHO
 
     with reporting(context, quiet=quiet):
         output = Output("curves", format, out, figure, no_figure)
-        rho = rho or [DEFAULT_RHO]
-        if output.figure:
-            check_rows(len(set(rho)) * len(set(c or alpha or [0])))
+        output.check_sweep(rho, c or alpha)
         result = dragsim.sweep_curves(
-            rho,
+            rho or DEFAULT_RHO,
             c or None,
             parsing.grid(b),
             alpha=alpha or None,

@@ -48,3 +48,10 @@ B = Annotated[
 ]
 X = Annotated[float, number("--x", "The point of prediction.")]
 BagFraction = Annotated[float, number("--bag-fraction", "A bag's size over n.")]
+
+Store = Annotated[
+    Path | None, word("--store", "Save finished work in this folder, and go on from it.", "PATH")
+]
+Scheduler = Annotated[
+    str | None, word("--scheduler", "Run on a Dask cluster: tcp://HOST:8786.", "ADDRESS")
+]

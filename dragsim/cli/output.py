@@ -1,10 +1,11 @@
 """Where a command's result, notes and errors go."""
 
 import logging
+import math
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -94,6 +95,13 @@ class Output:
             check_writable("figure", self.figure)
         if self.out and self.figure and self.out.resolve() == self.figure.resolve():
             raise ValueError(f"out and --figure name the same file, {self.out}")
+
+    def check_sweep(self, *repeated: Sequence[float] | None) -> None:
+        """Refuse a figure too tall for a row at each combination of these options."""
+        from dragsim.theory.panels import check_rows
+
+        if self.figure:
+            check_rows(math.prod(len(set(values)) for values in repeated if values))
 
     def deliver(self, result: "Result") -> None:
         """Print or write the result, then write its figure."""

@@ -26,6 +26,12 @@ def number(value: float | None, decimals: int = 3) -> str:
     return f"{value:z.{decimals}f}" if abs(value) < 1e5 else f"{value:.{decimals}e}"
 
 
+def with_error(value: float | None, se: float | None, decimals: int = 3) -> str:
+    """Format a value and its standard error, if it has one."""
+    known = se is not None and not math.isnan(se)
+    return number(value, decimals) + f"±{number(se, decimals)}" * known
+
+
 def decimals_for(scale: float) -> int:
     """Return the decimals that show about four digits of values as large as `scale`."""
     if not 0 < scale < math.inf:

@@ -1,5 +1,6 @@
 """Atomic writes: a file holds its old content or its new content, never a part."""
 
+import contextlib
 import os
 import secrets
 import shutil
@@ -33,8 +34,11 @@ def check_writable(name: str, path: PathLike) -> Path:
     return target
 
 
-def write_atomic(path: PathLike, content: str | bytes) -> None:
-    """Write `content` (text as UTF-8) beside `path`, flush it to disk, and rename it into place."""
+def write_atomic(path: PathLike, content: str | bytes, *, replace: bool = True) -> None:
+    """Write `content` (text as UTF-8) beside `path`, flush it to disk, and move it into place.
+
+    Without `replace`, a file that is already there stays, even if it appears at the last moment.
+    """
     data = content.encode() if isinstance(content, str) else content
     if _is_stream(Path(path)):
         Path(path).write_bytes(data)
@@ -46,9 +50,14 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
+        if not replace:
+            with contextlib.suppress(OSError):  # it exists, or this file system has no links
+                os.link(draft, target)
+        if not target.exists():
+            draft.replace(target)
+        elif replace:
             shutil.copymode(target, draft)
-        draft.replace(target)
+            draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:

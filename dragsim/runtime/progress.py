@@ -30,8 +30,10 @@ def _bar() -> "Progress":
 
 
 @contextmanager
-def progress_bar(label: str, total: int, *, enabled: bool) -> Iterator[Callable[[], None]]:
-    """Yield a function to call after each of `total` steps.
+def progress_bar(
+    label: str, total: int, *, enabled: bool, done: int = 0
+) -> Iterator[Callable[[], None]]:
+    """Yield a function to call after each of `total` steps, of which `done` are behind us.
 
     The bar appears only once the run has lasted half a second, and leaves no trace.
     """
@@ -39,7 +41,7 @@ def progress_bar(label: str, total: int, *, enabled: bool) -> Iterator[Callable[
         yield lambda: None
         return
     bar = _bar()
-    task = bar.add_task(label, total=total)
+    task = bar.add_task(label, total=total, completed=done)
     show_at = time.monotonic() + _DELAY_SECONDS
     with ExitStack() as stack:
 

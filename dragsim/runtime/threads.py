@@ -7,6 +7,9 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dragsim.runtime import checks
 
 K = TypeVar("K")
@@ -25,10 +28,17 @@ def worker_count(workers: int | None) -> int:
     return os.cpu_count() or 1
 
 
+def stop_flag() -> NDArray[np.bool_]:
+    """Return a one-element array that turns true if the calling task's run is abandoned.
+
+    A kernel that can take long polls it, and its caller then calls `checkpoint`.
+    """
+    return getattr(_worker, "stop", np.zeros(1, dtype=np.bool_))
+
+
 def checkpoint() -> None:
     """End the calling task if its run was abandoned. Long tasks call this between kernels."""
-    stop = getattr(_worker, "stop", None)
-    if stop is not None and stop.is_set():
+    if stop_flag()[0]:
         raise CancelledError
 
 
@@ -39,7 +49,7 @@ def thread_map(
 
     The pool lives no longer than the call, so that it is safe to fork afterwards.
     """
-    stop = threading.Event()
+    stop = np.zeros(1, dtype=np.bool_)
     pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "stop", stop))
     pending: deque[Future[R]] = deque()
     try:
@@ -50,5 +60,5 @@ def thread_map(
         while pending:
             yield pending.popleft().result()
     finally:
-        stop.set()
+        stop[0] = True
         pool.shutdown(cancel_futures=True)

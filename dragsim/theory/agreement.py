@@ -26,22 +26,15 @@ class Agreement:
         The number of values compared.
     rare : int
         How many of them turn on an event too rare for the draws to measure.
+    within_error : bool
+        Whether Monte Carlo error explains every gap.
     """
 
     largest: float
     limit: float
     values: int
     rare: int
-
-    @property
-    def within_error(self) -> bool:
-        """Whether Monte Carlo error explains every gap."""
-        return self.largest <= self.limit
-
-
-def chance_limit(values: int) -> float:
-    """Return the number of standard errors that none of `values` gaps should pass by chance."""
-    return float(-ndtri(_FALSE_ALARMS / (2 * values)))
+    within_error: bool
 
 
 def agreement(simulated: Curves, exact: Curves) -> Agreement:
@@ -68,4 +61,5 @@ def agreement(simulated: Curves, exact: Curves) -> Agreement:
             scores.append(np.abs(value - truth) / (np.hypot(se, allowance) + rounding))
             rare += int(np.sum((allowance > se + rounding) & (expected < 10)))
     values = len(scores) * exact.b.size
-    return Agreement(float(np.max(scores)), chance_limit(values), values, rare)
+    largest, limit = float(np.max(scores)), float(-ndtri(_FALSE_ALARMS / (2 * values)))
+    return Agreement(largest, limit, values, rare, largest <= limit)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dragsim.io.result import Record, Result
-from dragsim.io.table import Column, Table, decimals_for, number
+from dragsim.io.table import Column, Table, decimals_for, number, with_error
 from dragsim.runtime.checks import Floats
 from dragsim.theory import panels
 from dragsim.theory.methods import METHODS
@@ -141,10 +141,7 @@ class Curves(Result):
             values, errors = self[name].with_error(metric)
             cells = [number(values[i], decimals) for i in shown]
             if self.engine != "exact":
-                cells = [
-                    f"{number(values[i], decimals + 1)} ± {number(errors[i], decimals + 1)}"
-                    for i in shown
-                ]
+                cells = [with_error(values[i], errors[i], decimals + 1) for i in shown]
             header = METHODS[name].short if short else METHODS[name].label
             columns.append(Column(header, cells, METRICS[metric]))
         return columns

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from dragsim.io.result import Record, Result
 from dragsim.io.table import Table
 from dragsim.runtime import checks
+from dragsim.runtime.checks import Floats
 from dragsim.runtime.seeds import Seed, resolve_seed
 from dragsim.runtime.threads import worker_count
 from dragsim.theory import panels
@@ -57,7 +58,7 @@ class Sweep(Result):
             settings[name] = list(dict.fromkeys(getattr(curves, name) for curves in self._shown))
         found = [{"rho": one.rho, "c": one.c, **one._findings[1]} for one in self._shown]
         for entry, gaps in zip(found, self.agreement, strict=False):
-            entry["agreement"] = {**asdict(gaps), "within_error": gaps.within_error}
+            entry["agreement"] = asdict(gaps)
         return {"settings": settings, "findings": found}
 
     def _tables(self, *, compact: bool) -> list[Table]:
@@ -107,6 +108,22 @@ def _agreement_line(gaps: Agreement, mc: Curves) -> str:
     return line
 
 
+def check_size(settings: int, b: Floats) -> None:
+    """Refuse a sweep whose table would not fit in memory."""
+    if settings > MAX_SETTINGS or settings * b.size > MAX_SWEEP_POINTS:
+        raise ValueError(
+            f"a sweep may have {MAX_SETTINGS:,} settings and {MAX_SWEEP_POINTS:,} values of b in "
+            f"all, not {settings:,} and {settings * b.size:,}"
+        )
+
+
+def _check_bag_options(methods: Sequence[str], bags_given: bool, bag_fraction: float) -> None:
+    """Refuse options on bags when no chosen method has any."""
+    if not any(METHODS[name].tau for name in methods) and (bags_given or bag_fraction != 1):
+        name = "bags" if bags_given else "bag_fraction"
+        raise ValueError(f"{name} has no effect on {' or '.join(methods)}: add a method with bags")
+
+
 def sweep_curves(
     rho: float | Iterable[float] = DEFAULT_RHO,
     c: float | Iterable[float] | None = None,
@@ -153,18 +170,11 @@ def sweep_curves(
     """
     rhos, cs = checks.one_or_many("rho", rho), thresholds(c, alpha)
     points, names = grid(b), method_names(methods)
-    count = len(rhos) * len(cs)
-    if count > MAX_SETTINGS or count * points.size > MAX_SWEEP_POINTS:
-        raise ValueError(
-            f"a sweep may have {MAX_SETTINGS:,} pairs of rho and c and {MAX_SWEEP_POINTS:,} values "
-            f"of b in all, not {count:,} and {count * points.size:,}"
-        )
+    check_size(len(rhos) * len(cs), points)
     settings = [Setting(r, t, x, bags, bag_fraction) for r, t in itertools.product(rhos, cs)]
     if checks.choice("engine", engine, ENGINES) == "exact" and draws is not None:
         raise ValueError("draws has no effect on the exact engine: leave it out")
-    if not any(METHODS[name].tau for name in names) and (bags is not None or bag_fraction != 1):
-        name = "bag_fraction" if bags is None else "bags"
-        raise ValueError(f"{name} has no effect on {' or '.join(names)}: add a method with bags")
+    _check_bag_options(names, bags is not None, bag_fraction)
     simulation: dict[str, Any] = {
         "draws": check_draws(DEFAULT_DRAWS if draws is None else draws, settings[0], points),
         "rng": resolve_seed(rng),

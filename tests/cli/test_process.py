@@ -49,7 +49,9 @@ def test_an_ascii_terminal_gets_spelled_out_symbols(python):
     assert "rho = 0.8" in run.stdout
 
 
-@pytest.mark.parametrize("line", ["curves --draws 1e11", "curves --draws 1e10 --bags 500"])
+@pytest.mark.parametrize(
+    "line", ["curves --draws 1e11", "curves --draws 1e10 --bags 500", "finite --reps 1e7"]
+)
 def test_a_long_run_shows_progress_on_a_terminal_and_stops_on_ctrl_c(line):
     ours, theirs = pty.openpty()
     with subprocess.Popen(

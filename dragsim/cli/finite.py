@@ -1,0 +1,90 @@
+"""dragsim finite."""
+
+from typing import Annotated
+
+import typer
+
+import dragsim
+from dragsim.cli import options, parsing
+from dragsim.cli.output import Output, reporting
+from dragsim.theory.methods import FOUR
+
+
+def finite(
+    context: typer.Context,
+    rho: options.Rho = None,
+    c: options.C = None,
+    alpha: options.Alpha = None,
+    b: options.B = None,
+    x: options.X = 1.0,
+    method: Annotated[
+        list[str] | None,
+        options.word("--method", f"{', '.join(FOUR)}; repeatable.  [default: all]"),
+    ] = None,
+    n: Annotated[
+        list[int] | None, options.count("--n", "Labelled rows; repeatable.  [default: 400]")
+    ] = None,
+    unlabeled: Annotated[
+        list[int] | None,
+        options.count("--unlabeled", "Unlabelled rows; repeatable.  [default: 10 n]"),
+    ] = None,
+    reps: Annotated[int, options.count("--reps", "Replications.")] = 20_000,
+    bags: Annotated[int, options.count("--bags", "The number of bags.")] = 200,
+    bag_fraction: options.BagFraction = 1.0,
+    design: Annotated[str, options.word("--design", "x is uniform or gaussian.")] = "uniform",
+    degree: Annotated[int, options.count("--degree", "The degree of the weights' basis.")] = 3,
+    reference: Annotated[
+        str, options.word("--reference", "The sample that the weights match: unlabeled or pooled.")
+    ] = "unlabeled",
+    threshold: Annotated[
+        str, options.word("--threshold", "The test's V1: oracle (true) or sandwich (estimated).")
+    ] = "oracle",
+    store: options.Store = None,
+    scheduler: options.Scheduler = None,
+    format: options.Format = "table",
+    out: options.Out = None,
+    figure: options.Figure = None,
+    no_figure: options.NoFigure = False,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Run the real procedure at finite n, beside the closed forms.
+
+    Each replication draws data, solves eq. 2 for the weights, draws real bootstrap bags, refits
+    and thresholds.
+
+    \b
+    Examples:
+      dragsim finite --rho 0.3
+      dragsim finite --design gaussian --n 100 --n 400 --reps 5000
+      dragsim finite --unlabeled 200 --reference pooled
+    """  # noqa: D301
+    from dragsim.theory.setting import DEFAULT_RHO
+
+    with reporting(context, quiet=quiet):
+        output = Output("finite", format, out, figure, no_figure)
+        output.check_sweep(rho, c or alpha, n, unlabeled)
+        result = dragsim.sweep_finite(
+            rho or DEFAULT_RHO,
+            c or None,
+            parsing.grid(b),
+            alpha=alpha or None,
+            n=n or 400,
+            unlabeled=unlabeled or None,
+            reps=reps,
+            bags=bags,
+            bag_fraction=bag_fraction,
+            design=design,
+            degree=degree,
+            reference=reference,
+            threshold=threshold,
+            x=x,
+            methods=method or FOUR,
+            rng=seed,
+            workers=workers,
+            store=store,
+            scheduler=scheduler,
+            progress=not quiet,
+        )
+        output.deliver(result)
