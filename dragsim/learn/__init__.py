@@ -13,7 +13,7 @@ _HOMES = {
     "BlendingRegressor": "blending",
     "BlendingClassifier": "blending",
     "quiz_blend": "quiz",
-    "ambiguity": "decomposition",
+    "ambiguity": "disagreement",
     "bias_variance": "decomposition",
     "PocketPerceptron": "perceptron",
     "DecisionStump": "stump",

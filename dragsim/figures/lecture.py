@@ -1,0 +1,111 @@
+"""Figures for the lecture on blending and bagging."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dragsim.figures.recipe import Numbers, Recipe
+from dragsim.runtime.checks import Floats
+from dragsim.theory.methods import METHODS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _pocket() -> Numbers:
+    from dragsim.learn.dragging import DraggingClassifier
+    from dragsim.learn.perceptron import PocketPerceptron
+
+    rng, updates = np.random.default_rng(3), 1000
+    X = rng.uniform(-1, 1, (60, 2))
+    y = np.where(X[:, 1] > 2.2 * X[:, 0] ** 2 - 0.65, 1, -1)
+    bagging = DraggingClassifier(
+        PocketPerceptron(updates), n_estimators=25, voting="hard", random_state=0
+    )
+    lines = [[*member.intercept_, *member.coef_[0]] for member in bagging.fit(X, y).estimators_]
+    return {"X": X, "y": y, "updates": updates, "lines": lines}
+
+
+def _draw_pocket(numbers: Numbers, figure: "Figure") -> None:
+    ax, X, y = figure.subplots(), np.array(numbers["X"]), np.array(numbers["y"])
+    x1, x2 = np.meshgrid(*[np.linspace(-1.05, 1.05, 900)] * 2)
+    votes, colour = np.zeros_like(x1), METHODS["bagging"].colour
+    for index, (w0, w1, w2) in enumerate(numbers["lines"]):
+        votes += np.sign(w0 + w1 * x1 + w2 * x2)
+        foot = -w0 / (w1**2 + w2**2) * np.array([w1, w2])
+        ends = foot + np.outer([-3, 3], [-w2, w1]) / np.hypot(w1, w2)
+        ax.plot(*ends.T, color="0.75", linewidth=0.6, label=None if index else "one bag")
+    ax.contourf(x1, x2, votes, levels=[0, np.inf], colors=[colour], alpha=0.1)
+    ax.contour(x1, x2, votes, levels=[0], colors=[colour], linewidths=2, zorder=3)
+    ax.plot([], [], color=colour, linewidth=2, label="their vote")
+    for label, marker in ((1, "o"), (-1, "x")):
+        ax.plot(
+            *X[y == label].T,
+            marker,
+            color="black",
+            markerfacecolor="white",
+            markersize=5,
+            label=f"y = {label:+}",
+        )
+    ax.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), xlabel="$x_1$", ylabel="$x_2$", aspect="equal")
+    ax.set_title(
+        f"{len(numbers['lines'])} bagged pocket perceptrons, {numbers['updates']} updates each"
+    )
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _truth(X: Floats) -> Floats:
+    return np.sin(3 * X[:, 0]) + X[:, 1] ** 2
+
+
+def _trees() -> Numbers:
+    from sklearn.tree import DecisionTreeRegressor
+
+    from dragsim.learn.decomposition import bias_variance
+    from dragsim.learn.dragging import DraggingRegressor
+
+    n, unlabeled, rounds, bags = 60, 600, 100, 25
+
+    def draw(rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        X = rng.uniform(-1, 1, (n + unlabeled, 2))
+        return X[:n], _truth(X[:n]) + 0.3 * rng.standard_normal(n), X[n:]
+
+    def unweighted(rng: np.random.Generator) -> tuple[Floats, Floats]:
+        return draw(rng)[:2]
+
+    test = np.random.default_rng(1).uniform(-1, 1, (500, 2))
+    ensemble = {"ensemble": DraggingRegressor(n_estimators=bags)}
+    bagged, dragged = (
+        bias_variance(
+            DecisionTreeRegressor(),
+            one,
+            test,
+            _truth(test),
+            rounds=rounds,
+            compare=ensemble,
+            random_state=0,
+        )
+        for one in (unweighted, draw)
+    )
+    (_, tree), (_, bagging), (_, consensus) = bagged._rows()
+    rows = [tree, bagging, dragged.others["ensemble"], consensus]
+    return {
+        "settings": f"n = {n}, N = {unlabeled}, {bags} bags, KuLSIF weights, {rounds} rounds",
+        "names": ["tree", "bagged", "dragged", "consensus"],
+        **{key: [getattr(row, key) for row in rows] for key in ("bias2", "variance", "mse_se")},
+    }
+
+
+def _draw_trees(numbers: Numbers, figure: "Figure") -> None:
+    from dragsim.learn.decomposition import draw_bars
+
+    ax = figure.subplots()
+    draw_bars(ax, numbers["names"], numbers, "bias²")
+    ax.set_title(f"y = sin 3x₁ + x₂² + 0.3 ε\n{numbers['settings']}")
+
+
+RECIPES = (
+    Recipe("pocket", _pocket, _draw_pocket, (5.4, 4.2), needs_learn=True),
+    # Which of two equally good splits a tree takes can turn on rounding.
+    Recipe("bias_variance", _trees, _draw_trees, (5.8, 2.7), tolerance=1e-3, needs_learn=True),
+)
