@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dragsim._version import __version__
-from dragsim.cli import curves, figures, finite
+from dragsim.cli import curves, figures, finite, study
 
 app = typer.Typer(
     add_completion=False,
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (curves.curves, finite.finite, figures.figures):
+for _command in (curves.curves, finite.finite, study.study, figures.figures):
     app.command()(_command)
 
 

@@ -23,7 +23,7 @@ def number(value: float | None, decimals: int = 3) -> str:
     """Format a value for a table: fixed decimals, or an exponent if it is huge."""
     if value is None or math.isnan(value):
         return "-"
-    return f"{value:z.{decimals}f}" if abs(value) < 1e5 else f"{value:.{decimals}e}"
+    return f"{value:z.{decimals}f}" if abs(value) < 1e7 else f"{value:.3e}"
 
 
 def with_error(value: float | None, se: float | None, decimals: int = 3) -> str:

@@ -1,0 +1,86 @@
+"""dragsim study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dragsim.cli import options
+from dragsim.cli.output import Output, reporting
+
+
+def study(
+    context: typer.Context,
+    dataset: Annotated[
+        list[str] | None,
+        options.word(
+            "--dataset",
+            "friedman1, friedman2, friedman3, drssl1, boston, breast_cancer, diabetes, ionosphere, "
+            "spambase, abalone, cmc, g241c, g241n or digit1; repeatable.",
+        ),
+    ] = None,
+    learner: Annotated[
+        list[str] | None,
+        options.word("--learner", "linear, logistic, svm, tree or forest; repeatable."),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Both tables whole, which takes about an hour.")
+    ] = False,
+    labeled: Annotated[
+        list[int] | None, options.count("--labeled", "L; repeatable.  [default: 10 and 100]")
+    ] = None,
+    unlabeled: Annotated[
+        int | None, options.count("--unlabeled", "U.  [default: 1000, or 300 for small sets]")
+    ] = None,
+    trials: Annotated[int, options.count("--trials", "Trials in each cell.")] = 30,
+    bags: Annotated[int, options.count("--bags", "The number of bags.")] = 25,
+    ratio: Annotated[str, options.word("--ratio", "kulsif, loglinear or calibrated.")] = "kulsif",
+    split: Annotated[
+        str, options.word("--split", "fixed, as in the paper, or fresh for each trial.")
+    ] = "fixed",
+    data_dir: Annotated[
+        Path | None,
+        options.word("--data-dir", "A folder with the real sets.  [default: use OpenML]", "PATH"),
+    ] = None,
+    store: options.Store = None,
+    scheduler: options.Scheduler = None,
+    format: options.Format = "table",
+    out: options.Out = None,
+    figure: options.Figure = None,
+    no_figure: options.NoFigure = False,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Run the paper's Tables 1 and 2, beside the published ones.
+
+    With no options it runs the four synthetic sets, offline, with all learners but the forest.
+
+    \b
+    Examples:
+      dragsim study
+      dragsim study --dataset drssl1 --learner linear --ratio calibrated
+      dragsim study --all --data-dir data --split fresh --store runs
+    """  # noqa: D301
+    with reporting(context, quiet=quiet):
+        output = Output("study", format, out, figure, no_figure)
+        from dragsim.study import run_study
+
+        result = run_study(
+            dataset or None,
+            learner or None,
+            labeled=labeled or None,
+            unlabeled=unlabeled,
+            trials=trials,
+            bags=bags,
+            ratio=ratio,
+            split=split,
+            all=everything,
+            data_dir=data_dir,
+            store=store,
+            scheduler=scheduler,
+            rng=seed,
+            workers=workers,
+            progress=not quiet,
+        )
+        output.deliver(result)
