@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dragsim._version import __version__
-from dragsim.cli import curves, figures, finite, study
+from dragsim.cli import assess, curves, figures, finite, study
 
 app = typer.Typer(
     add_completion=False,
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (curves.curves, finite.finite, study.study, figures.figures):
+for _command in (curves.curves, finite.finite, study.study, assess.assess, figures.figures):
     app.command()(_command)
 
 
@@ -39,6 +39,7 @@ def _root(
     \b
     Examples:
       dragsim curves --rho 0.8 --c 1.96    the paper's Figure 1
+      dragsim assess FILE --target COLUMN  will my unlabelled rows help?
       dragsim COMMAND --help               a command's options and examples
     """  # noqa: D301  (\b tells Typer not to rewrap the paragraph)
 

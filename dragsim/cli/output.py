@@ -96,6 +96,16 @@ class Output:
         if self.out and self.figure and self.out.resolve() == self.figure.resolve():
             raise ValueError(f"out and --figure name the same file, {self.out}")
 
+    def protect(self, *inputs: Path | None) -> None:
+        """Refuse to write over a file that the command reads."""
+        for option, path in (("out", self.out), ("figure", self.figure)):
+            if (
+                path
+                and path.exists()
+                and any(one and one.exists() and path.samefile(one) for one in inputs)
+            ):
+                raise ValueError(f"{option} would overwrite the input file {path}")
+
     def check_sweep(self, *repeated: Sequence[float] | None) -> None:
         """Refuse a figure too tall for a row at each combination of these options."""
         from dragsim.theory.panels import check_rows

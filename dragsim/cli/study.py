@@ -66,6 +66,11 @@ def study(
         output = Output("study", format, out, figure, no_figure)
         from dragsim.study import run_study
 
+        if data_dir:
+            from dragsim.study.sources import SOURCES, find
+
+            output.protect(*(find(name, data_dir) for name in SOURCES))
+
         result = run_study(
             dataset or None,
             learner or None,

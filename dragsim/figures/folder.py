@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from dragsim.figures import finite, lecture, limit
+from dragsim.figures import finite, lecture, limit, study
 from dragsim.figures.recipe import Numbers, Recipe
 from dragsim.io import style
 from dragsim.io.result import jsonable
@@ -17,7 +17,9 @@ from dragsim.runtime.lazy import has_extra, install_hint, require
 from dragsim.runtime.progress import progress_bar
 
 FORMAT_VERSION = 1
-RECIPES = {recipe.name: recipe for module in (limit, finite, lecture) for recipe in module.RECIPES}
+RECIPES = {
+    recipe.name: recipe for module in (limit, finite, lecture, study) for recipe in module.RECIPES
+}
 
 
 def write_figures(

@@ -16,6 +16,7 @@ from dragsim.runtime import checks
 
 MAX_BYTES = 500_000_000  # after unpacking
 Row = tuple[int, list[str]]  # a row's number in the file, and its cells
+NATIVE = "\u2063"  # begins a cell that a workbook held as a number, so its point is a decimal one
 _DELIMITERS = "\t;|,"
 
 
@@ -99,6 +100,10 @@ def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
         raise ValueError(f"{path}, row {number}: {error}") from None
 
 
+def _cell_text(value: object) -> str:
+    return "" if value is None else NATIVE * isinstance(value, float) + str(value)
+
+
 def _sheets(path: Path, data: bytes, wanted: str | None) -> list[Grid]:
     import zipfile
 
@@ -122,7 +127,7 @@ def _sheets(path: Path, data: bytes, wanted: str | None) -> list[Grid]:
         try:
             values: Iterable[tuple[object, ...]] = sheets[title].iter_rows(values_only=True)
             for number, row in enumerate(values, start=1):
-                yield number, ["" if cell is None else str(cell) for cell in row]
+                yield number, list(map(_cell_text, row))
         except Exception as error:
             raise ValueError(f"{unreadable}: {error}") from None
 

@@ -5,6 +5,7 @@ import html
 import io
 import json
 import math
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -97,6 +98,10 @@ class Result(ABC):
         """Return the sentences that stand under the tables."""
         return []
 
+    def _code(self) -> str | None:
+        """Return lines of Python that stand under the notes."""
+        return None
+
     def _summary(self) -> Record:
         """Return the top-level JSON entries other than the rows: settings, seed, findings."""
         return {}
@@ -106,6 +111,8 @@ class Result(ABC):
         parts = [table.text() for table in self._tables(compact=True)]
         if notes := self._notes():
             parts.append("\n".join(map(paragraph, notes)))
+        if code := self._code():
+            parts.append(textwrap.indent(code, "    "))
         return _deliver("\n\n".join(parts) + "\n", path)
 
     def to_csv(self, path: PathLike | None = None) -> str:
@@ -131,7 +138,10 @@ class Result(ABC):
     def to_markdown(self, path: PathLike | None = None) -> str:
         """Return Markdown tables, followed by the notes."""
         parts = [table.markdown() for table in self._tables(compact=False)]
-        return _deliver("\n\n".join([*parts, *map(escape.markdown, self._notes())]) + "\n", path)
+        parts += map(escape.markdown, self._notes())
+        if code := self._code():
+            parts.append(f"```python\n{code}\n```")
+        return _deliver("\n\n".join(parts) + "\n", path)
 
     def to_latex(self, path: PathLike | None = None) -> str:
         """Return booktabs tabulars, with the titles and notes as comments."""
@@ -191,4 +201,7 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         tables = "".join(table.html() for table in self._tables(compact=True))
-        return tables + "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
+        return (
+            tables + notes + (f"<pre>{html.escape(code)}</pre>" if (code := self._code()) else "")
+        )

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dragsim.io.cells import Grid, Row, grids
+from dragsim.io.cells import NATIVE, Grid, Row, grids
 from dragsim.runtime.files import PathLike
 
 MAX_COLUMNS = 5000
@@ -135,7 +135,7 @@ def _table(path: Path, grid: Grid, header_at: int) -> Sheet:
     padded = (cells if len(cells) == named else (cells + [""] * named)[:named] for _, cells in body)
     columns: dict[str, tuple[str, ...]] = {}
     for j, values in enumerate(zip(*padded, strict=True)):
-        name = " ".join(unicodedata.normalize("NFC", header[j]).split())
+        name = " ".join(unicodedata.normalize("NFC", header[j]).lstrip(NATIVE).split())
         if name in columns:
             raise ValueError(
                 f"{path}, row {header_row}: two columns are called {name!r}; rename one"

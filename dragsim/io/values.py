@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dragsim.io.cells import NATIVE
 from dragsim.io.sheet import Sheet
 from dragsim.runtime import checks
 
@@ -59,6 +60,8 @@ class Conventions:
 
 def _readings(cell: str) -> dict[str, float]:
     """Return a cell's value under each decimal mark with which it is a number."""
+    if cell.startswith(NATIVE):
+        return dict.fromkeys(".,", float(cell[1:]))
     match = _DRESSED.fullmatch(cell.translate(_SPELLING).removeprefix("'"))
     if match is None:
         return {}
@@ -70,6 +73,20 @@ def _readings(cell: str) -> dict[str, float]:
             power = int((match["exponent"] or "e0")[1:]) - 2 * bool(match["percent"])
             readings[mark] = float(f"{'-' * bool(negative)}{whole}.{(parts[4] or '.')[1:]}e{power}")
     return readings
+
+
+def _is_date(cell: str) -> bool:
+    return bool(_DAY_MONTH.fullmatch(cell) or _OTHER_DATE.fullmatch(cell))
+
+
+def whole_number(cell: str) -> float | None:
+    """Return the whole number that a cell can be read as, if any."""
+    return next((value for value in _readings(cell).values() if value.is_integer()), None)
+
+
+def is_word(cell: str) -> bool:
+    """Tell a cell that is neither a number nor a date."""
+    return not (_readings(cell) or _is_date(cell))
 
 
 class ColumnReader:
@@ -84,7 +101,8 @@ class ColumnReader:
         """Return a column as text, with None for a gap."""
         cells = self.sheet.columns[name]
         spelled = {
-            c: " ".join(unicodedata.normalize("NFC", c).split()) for c in self._present(cells)
+            c: " ".join(unicodedata.normalize("NFC", c).lstrip(NATIVE).split())
+            for c in self._present(cells)
         }
         return pd.Series([spelled.get(cell) for cell in cells], dtype=object)
 
@@ -96,11 +114,7 @@ class ColumnReader:
         present = self._present(cells)
         words = [cell for cell in present if cell.casefold() not in MISSING_NUMBERS]
         numbers = {cell: found for cell in words if (found := _readings(cell))}
-        dates = [
-            c
-            for c in words
-            if c not in numbers and (_DAY_MONTH.fullmatch(c) or _OTHER_DATE.fullmatch(c))
-        ]
+        dates = [cell for cell in words if cell not in numbers and _is_date(cell)]
         typed = set(numbers if len(numbers) >= len(dates) else dates)
         strays = set(words) - typed
         many = len(typed) > max(4, len(strays))
@@ -127,14 +141,14 @@ class ColumnReader:
     def _is_plain(self, cells: Sequence[str]) -> bool:
         """Tell the usual column, which needs no look at each cell."""
         text = "\n".join(cells) + "\n"
-        settled = self.conventions.decimal == "point" or self.sheet.delimiter in (",", None)
-        if (
-            self.conventions.missing
-            or self.conventions.decimal == "comma"
-            or text.count("\n") != len(cells)
-        ):
+        options = self.conventions
+        if options.missing or options.decimal == "comma" or text.count("\n") != len(cells):
             return False
-        return bool(_PLAIN.fullmatch(text) and (settled or re.search(r"\.(?!\d{3}\n)", text)))
+        if not _PLAIN.fullmatch(text):
+            return False
+        if options.decimal or "." not in text or re.search(r"\.(?!\d{3}\n)", text):
+            return True
+        return self.sheet.delimiter == "," and "," not in self._marks_in_file
 
     def _present(self, cells: Sequence[str]) -> list[str]:
         """Return the distinct cells that are no gaps, in order."""
@@ -145,7 +159,7 @@ class ColumnReader:
 
     def _refuse(self, name: str, cell: str, problem: str) -> None:
         where = self.sheet.where(name, self.sheet.columns[name].index(cell))
-        raise ValueError(f"{where}: {cell[:40]!r} {problem}")
+        raise ValueError(f"{where}: {cell.lstrip(NATIVE)[:40]!r} {problem}")
 
     def _finite(self, name: str, values: list[float]) -> "pd.Series[Any]":
         if (huge := np.flatnonzero(np.abs(values) > 1e100)).size:
@@ -162,7 +176,11 @@ class ColumnReader:
             mark = max(".,", key=telling.count)
         elif len(self._marks_in_file) == 1:
             (mark,) = self._marks_in_file
-        elif "," not in unclear and self.sheet.delimiter != ";" and not self._marks_in_file:
+        elif (
+            "," not in unclear
+            and self.sheet.delimiter not in (";", None)
+            and not self._marks_in_file
+        ):
             mark = "."
         else:
             either = " or ".join(f"{value:g}" for value in numbers[unclear].values())

@@ -21,7 +21,6 @@ from dragsim.runtime.checks import Floats
 
 TASKS = ("auto", "regression", "classification")
 MAX_BASIS = 2000
-_GATE = 3.0  # the t statistic below which the labels show nothing to gain
 
 
 class CalibratedRatio(Ratio):
@@ -114,9 +113,9 @@ class CalibratedRatio(Ratio):
             if model.is_perfect(X, outcome):
                 continue
             d = self._departure(model, X, outcome, U)
-            t, unexplained = departure.evidence(d, outcome - model.mean(X))
-            if t > _GATE:
-                shrinkage, design = 1 - (_GATE / t) ** 4, model.design(X)
+            shrinkage, unexplained = departure.evidence(d, outcome - model.mean(X))
+            if shrinkage:
+                design = model.design(X)
                 basis = design @ inverse_root(design.T @ design / n) * d[:, None]
                 basis /= np.sqrt(np.mean(basis**2))
                 bases.append(basis - (1 - shrinkage) * basis.mean(axis=0))

@@ -18,6 +18,7 @@ from dragsim.runtime.checks import Floats
 
 Features = Callable[[Floats], Floats]
 
+GATE = 3.0  # the t statistic below which the labels show nothing to gain
 _LANDMARKS = 300
 _BANDWIDTHS = (0.35, 1.0, 3.0)  # times the median distance
 _PENALTIES = np.geomspace(1e-5, 30, 27)  # times the largest eigenvalue
@@ -160,13 +161,15 @@ def _ridge(
 
 
 def evidence(departure: Floats, residuals: Floats) -> tuple[float, float]:
-    """Return the t statistic of the residuals' slope on d, and the share that d leaves unexplained.
+    """Return how far to trust d̂, from 0 to 1, and the share of the residuals that it leaves.
 
-    Of the classical and the sandwich standard error, the larger is used.
+    The trust is 1 − (3/t)⁴ above t = 3, where t is the statistic of the residuals' slope on d̂,
+    with the larger of the classical and the sandwich standard error.
     """
     size, product = departure @ departure, departure @ residuals
     if size <= 0 or product <= 0:
         return 0.0, 1.0
     left = (residuals - product / size * departure) ** 2
     variance = max(size * left.mean(), departure**2 @ left, 1e-12 * product**2)
-    return float(product / np.sqrt(variance)), float(left.sum() / (residuals @ residuals))
+    t = float(product / np.sqrt(variance))
+    return 1 - (GATE / max(t, GATE)) ** 4, float(left.sum() / (residuals @ residuals))

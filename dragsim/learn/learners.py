@@ -140,6 +140,12 @@ def _fitted(estimator: Any, X: Floats, y: Any, weights: Floats | None = None) ->
     return model.fit(X, y) if weights is None else fit_weighted(model, X, y, weights)
 
 
+def standardised(X: Floats, *others: Floats) -> list[Floats]:
+    """Scale tables by the first one's means and standard deviations."""
+    scaler = StandardScaler().fit(X)
+    return [scaler.transform(rows) for rows in (X, *others)]
+
+
 def tuned(learner: Learner, X: Floats, y: Any, rng: np.random.Generator, *, classes: bool) -> Any:
     """Return the unfitted estimator with the least cross-validated loss."""
     estimator = seeded(learner.estimator(classes=classes), int(rng.integers(2**31 - 1)))
@@ -178,8 +184,7 @@ def four_methods(
     bags: int,
 ) -> dict[str, Any]:
     """Return each method's predictions. Bagging and dragging share their random numbers."""
-    scaler = StandardScaler().fit(X)
-    X, X_test = scaler.transform(X), scaler.transform(X_test)
+    X, X_test = standardised(X, X_test)
     # Checks take a third of the time of such small fits, and the built-in learners need none.
     ours = repr(LEARNERS.get(learner.name)) == repr(learner)
     with sklearn.config_context(assume_finite=ours, skip_parameter_validation=ours):

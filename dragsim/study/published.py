@@ -1,23 +1,33 @@
-"""The paper's Tables 1 and 2."""
+"""The tables in the package: the paper's Tables 1 and 2, and our full runs of them."""
 
+import contextlib
 import csv
 import functools
 from importlib import resources
+from typing import Any
 
 COLUMNS = ("base", "dr-ssl", "bagging", "dragging", "p_value")
 
 
+def _typed(cell: str) -> Any:
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(cell)
+    return cell or None
+
+
+def read_table(name: str) -> list[dict[str, Any]]:
+    """Return the rows of "published", "kulsif" or "calibrated"."""
+    text = resources.files("dragsim.study").joinpath(f"tables/{name}.csv").read_text("utf-8")
+    rows = csv.DictReader(text.splitlines())
+    return [{column: _typed(cell) for column, cell in row.items()} for row in rows]
+
+
 @functools.cache
-def _cells() -> dict[tuple[str, int, str], dict[str, float]]:
-    text = resources.files("dragsim.study").joinpath("published.csv").read_text(encoding="utf-8")
-    return {
-        (row["dataset"], int(row["labeled"]), row["learner"]): {
-            column: float(row[column]) for column in COLUMNS if row[column]
-        }
-        for row in csv.DictReader(text.splitlines())
-    }
+def _cells() -> dict[tuple[str, int, str], dict[str, Any]]:
+    return {(r["dataset"], r["labeled"], r["learner"]): r for r in read_table("published")}
 
 
-def published(dataset: str, labeled: int, learner: str) -> dict[str, float]:
-    """Return a published cell's losses and p-value; nothing if the paper has no such cell."""
+def published(dataset: str, labeled: int, learner: str) -> dict[str, Any]:
+    """Return a published cell; nothing if the paper has no such cell."""
     return _cells().get((dataset, labeled, learner), {})

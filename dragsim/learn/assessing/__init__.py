@@ -1,0 +1,1 @@
+"""Will these unlabelled rows help? `dragsim.learn` has the public names."""
