@@ -1,14 +1,17 @@
 """Speed of `dragsim assess`, and how often its intervals and its verdict are right."""
 
+import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.datasets import load_breast_cancer
+from sklearn.linear_model import LinearRegression
 from timing import best_times, peak_memory, report, run_python
 
-from dragsim.learn import assess
+from dragsim.learn import CalibratedRatio, assess
 from dragsim.learn.assessing.rho import coefficients
 from dragsim.theory.designs import population
 
@@ -69,6 +72,36 @@ def accuracy():
     report("well specified: runs that claim a shift", shifted)
 
 
+def promise(X, y, n, unlabeled, run):
+    """Take a real table as the population: the slopes' squared errors, and the ρ promised."""
+    rng = np.random.default_rng([SEED, run])
+    rows, U = rng.integers(len(y), size=n), X[rng.integers(len(y), size=unlabeled)]
+    weights = CalibratedRatio().fit(X[rows], y[rows], X_unlabeled=U).weights_
+    best = LinearRegression().fit(X, y).coef_
+    fits = [
+        LinearRegression().fit(X[rows], y[rows], sample_weight=w).coef_ for w in (None, weights)
+    ]
+    found = coefficients(X[rows], y[rows], U, [""] * X.shape[1], [])[0][:-1]
+    return (np.array(fits) - best) ** 2, np.mean([one.rho_effective for one in found])
+
+
+def delivery():
+    tumours = load_breast_cancer().data
+    cases = {"tumour area": (tumours[:, :2], tumours[:, 3], 100, 469)}
+    if folder := os.environ.get("DRAGSIM_DATA_DIR"):
+        for name, n in (("boston", 150), ("abalone", 200)):
+            table = pd.read_csv(Path(folder, f"{name}.csv.gz")).select_dtypes("number").to_numpy()
+            cases[name] = (table[:, :-1], table[:, -1], n, 2000)
+    for name, case in cases.items():
+        errors, promised = zip(
+            *Parallel(2)(delayed(promise)(*case, r) for r in range(RUNS)), strict=True
+        )
+        plain, weighted = np.mean(errors, axis=0)
+        detail = f"promised {np.mean(promised):.2f}"
+        report(f"{name}: share of squared error left", np.mean(weighted / plain), detail=detail)
+
+
 if __name__ == "__main__":
     speed()
     accuracy()
+    delivery()

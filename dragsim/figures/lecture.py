@@ -16,9 +16,9 @@ def _pocket() -> Numbers:
     from dragsim.learn.dragging import DraggingClassifier
     from dragsim.learn.perceptron import PocketPerceptron
 
-    rng, updates = np.random.default_rng(3), 1000
-    X = rng.uniform(-1, 1, (60, 2))
-    y = np.where(X[:, 1] > 2.2 * X[:, 0] ** 2 - 0.65, 1, -1)
+    rng, updates = np.random.default_rng(4), 1000
+    X = rng.uniform(-1, 1, (40, 2))
+    y = np.where((X > -0.45).all(axis=1), 1, -1)
     bagging = DraggingClassifier(
         PocketPerceptron(updates), n_estimators=25, voting="hard", random_state=0
     )
@@ -51,6 +51,7 @@ def _draw_pocket(numbers: Numbers, figure: "Figure") -> None:
     ax.set_title(
         f"{len(numbers['lines'])} bagged pocket perceptrons, {numbers['updates']} updates each"
     )
+    ax.locator_params(nbins=5)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 

@@ -3,18 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import check_cv
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from dragsim.learn import holdout
+from dragsim.learn.blend_base import Blend
 from dragsim.learn.members import parameters_named
-from dragsim.learn.samples import Rows, take
+from dragsim.learn.samples import Indices, Rows, Splits, take
 from dragsim.runtime.checks import Floats
-
-Indices = NDArray[np.int64]
-Splits = list[tuple[Indices, Indices]]
 
 _LARGE_BAG = 500
 
@@ -39,13 +36,13 @@ class BagFitter:
     """Fits copies of one learner on bags of one data set."""
 
     def __init__(
-        self, learner: Any, X: Rows, y: Any, weights: Floats, size: int, *, classes: bool
+        self, learner: Any, X: Rows, y: Any, weights: Floats, size: int, *, classes: bool, seed: int
     ) -> None:
         self.learner, self.X, self.y, self.weights, self.size = learner, X, y, weights, size
         self.classes = classes
         self.seed_keys = list(parameters_named(learner, "random_state"))
         self.by_counts = size >= _LARGE_BAG and _counts_equal_copies(learner)
-        self.splits = _own_splits(learner, X, y)
+        self.splits = _own_splits(learner, X, y, seed)
 
     def fit(self, seeds: list[int]) -> list[Any]:
         """Return a fitted member for each seed."""
@@ -89,18 +86,20 @@ def _counts_equal_copies(learner: Any) -> bool:
     )
 
 
-def _own_splits(learner: Any, X: Rows, y: Any) -> dict[str, Splits]:
-    """Split the original rows for each part of a learner that cross-validates itself.
+def _own_splits(learner: Any, X: Rows, y: Any, seed: int) -> dict[str, Splits]:
+    """Split the original rows for each part of a learner that validates itself, by parameter.
 
     Left alone it would split the bag, and validate on copies of its training rows. A part inside
     another such part sees only some of the bag, so it cannot be given positions.
     """
-    found, parts = parameters_named(learner, "cv"), learner.get_params()
-    owners, splits = [key.removesuffix("cv") for key in found], {}
-    for owner in owners:
-        cv, part = found[f"{owner}cv"], parts.get(owner.removesuffix("__"), learner)
-        nested = any(owner != other and owner.startswith(other) for other in owners)
-        if not nested and not isinstance(cv, str):
-            splitter = check_cv(cv, y, classifier=is_classifier(part))
-            splits[f"{owner}cv"] = list(splitter.split(X, y))
-    return splits
+    parts = {"": learner, **{f"{name}__": part for name, part in learner.get_params().items()}}
+    found: dict[str, Splits] = {}
+    for prefix, part in sorted(parts.items()):  # a part comes before those inside it
+        name = "validation" if isinstance(part, Blend) else "cv"
+        if prefix + name + "__" not in parts or isinstance(rule := getattr(part, name), str):
+            continue
+        if not any(prefix.startswith(key[: key.rfind("_") + 1]) for key in found):
+            found[prefix + name] = holdout.splits(
+                rule, X, y, None, seed, classes=is_classifier(part)
+            )
+    return found

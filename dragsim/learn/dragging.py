@@ -14,9 +14,9 @@ from sklearn.utils import gen_even_slices
 from sklearn.utils.parallel import Parallel, delayed
 
 from dragsim.learn import samples
-from dragsim.learn.bags import BagFitter, Indices, draw_bag
+from dragsim.learn.bags import BagFitter, draw_bag
 from dragsim.learn.members import class_scores, draw_seeds
-from dragsim.learn.samples import Rows
+from dragsim.learn.samples import Indices, Rows
 from dragsim.learn.weighted import Weighted
 from dragsim.runtime import checks
 from dragsim.runtime.checks import Floats
@@ -66,7 +66,13 @@ class _Dragging(Weighted):
         self._fit_weights(X, y, U)
         self._seeds = draw_seeds(self.random_state, count)
         fitter = BagFitter(
-            self._learner(), X, y, self.weights_, self._bag_size, classes=is_classifier(self)
+            self._learner(),
+            X,
+            y,
+            self.weights_,
+            self._bag_size,
+            classes=is_classifier(self),
+            seed=self._seeds[0],
         )
         shares = list(gen_even_slices(count, effective_n_jobs(self.n_jobs)))
         fitted = Parallel(len(shares))(delayed(fitter.fit)(self._seeds[share]) for share in shares)

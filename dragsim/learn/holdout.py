@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from dragsim.learn.bags import Splits
 from dragsim.learn.members import draw_seeds
-from dragsim.learn.samples import Rows
+from dragsim.learn.samples import Rows, Splits
 from dragsim.runtime import checks
 
 

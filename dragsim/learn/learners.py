@@ -19,9 +19,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import ThreadpoolController
 
-from dragsim.learn.bags import Splits
 from dragsim.learn.dragging import DraggingClassifier, DraggingRegressor
 from dragsim.learn.members import fit_weighted, seeded, weight_keyword
+from dragsim.learn.samples import Splits
 from dragsim.runtime import checks
 from dragsim.runtime.checks import Floats
 

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+Indices = NDArray[np.int64]
+Splits = list[tuple[Indices, Indices]]
 Rows = Any  # a DataFrame, a two-dimensional array or a CSR matrix
 
 
@@ -16,6 +19,8 @@ def as_rows(X: Any, name: str = "X") -> Rows:
     """Return a table that `take` can index. Text and missing values pass; infinity does not."""
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):  # polars and its kin
         X = pd.DataFrame({column: np.asarray(X[column]) for column in X.columns})
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+        X = np.array(X, dtype=object)  # or NumPy would turn the numbers beside the text into text
     if name != "X" and (X.shape[0] if hasattr(X, "shape") else len(X)) == 0:
         raise ValueError(f"{name} has no rows; leave it out to fit without unlabelled rows")
     if isinstance(X, pd.DataFrame) and X.size:

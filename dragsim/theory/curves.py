@@ -124,7 +124,8 @@ class Curves(Result):
         return {"settings": {**asdict(self.setting), **run}, **self._findings[1]}
 
     def _notes(self) -> list[str]:
-        return self._findings[0]
+        harm = "With ρ above 1 the weights add variance instead of removing it."
+        return self._findings[0] + [harm] * (self.rho > 1)
 
     def _tables(self, *, compact: bool) -> list[Table]:
         shown, remark = shown_rows(self.b, _SCREEN_ROWS if compact else self.b.size)

@@ -60,10 +60,8 @@ def wins(
     """
     setting = Setting(rho, c, 1.0, bags, bag_fraction)
     checks.choice("method", method, METHODS)
-    ranking = Ranking(
-        setting, [method, *method_names(over)], checks.choice("metric", metric, METRICS)
-    )
-    return ranking.wins(method, method_names(over))
+    rivals, metric = method_names(over), checks.choice("metric", metric, METRICS)
+    return Ranking(setting, [method, *rivals], metric).wins(method, rivals)
 
 
 class Ranking:

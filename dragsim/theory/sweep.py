@@ -73,8 +73,6 @@ class Sweep(Result):
             if sentences and len(self._shown) > 1:
                 sentences = [f"At {curves.setting.words()[0]}: {' '.join(sentences)}"]
             notes += sentences
-        if any(curves.rho > 1 for curves in self._shown):
-            notes.append("With ρ above 1 the weights add variance instead of removing it.")
         return notes
 
     def _layout(self) -> tuple[int, int, tuple[float, float]]:

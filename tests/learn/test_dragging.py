@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
 from dragsim import DragsimWarning
-from dragsim.learn import DraggingClassifier, DraggingRegressor
+from dragsim.learn import BlendingRegressor, DraggingClassifier, DraggingRegressor
 from dragsim.learn.bags import draw_bag
 
 
@@ -186,3 +186,13 @@ def test_a_search_never_validates_on_copies_of_its_training_rows(data, wrap):
         fitted = member[-1] if wrap is make_pipeline else member
         assert fitted.cv_results_["mean_test_score"][0] < 0
         assert not any(np.intersect1d(rows[train], rows[test]).size for train, test in fitted.cv)
+
+
+def test_neither_does_a_blend(data):
+    noise = np.random.default_rng(1).normal(size=80)
+    inner = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1]}, cv=2)
+    blend = BlendingRegressor([("memory", inner)], validation=0.4, blend="select")
+    for member in (
+        DraggingRegressor(blend, n_estimators=4, random_state=0).fit(data.X, noise).estimators_
+    ):
+        assert member.validation_errors_[0] > noise.var()

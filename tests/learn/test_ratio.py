@@ -50,6 +50,12 @@ def test_sparse_rows_give_the_dense_weights(ratio, data):
     np.testing.assert_allclose(found, weights(ratio, X, data.y, U), atol=1e-5)
 
 
+def test_numbers_in_a_list_stay_numbers_beside_text(ratio, data):
+    X, U = ([[a, b, "uv"[int(c > 0)]] for a, b, c in A] for A in (data.X, data.U))
+    expected = weights(ratio, pd.DataFrame(X), data.y, pd.DataFrame(U))
+    np.testing.assert_allclose(weights(ratio, X, data.y, U), expected)
+
+
 def test_a_duplicated_column(ratio, data):
     doubled = weights(ratio, data.X[:, [0, 0, 1, 2]], data.y, data.U[:, [0, 0, 1, 2]])
     assert np.corrcoef(doubled, weights(ratio, data.X, data.y, data.U))[0, 1] > 0.9

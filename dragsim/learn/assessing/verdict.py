@@ -62,8 +62,8 @@ def decide(
     if best:
         sentences.append(
             f"{'They also sharpen' if winner else 'The unlabelled rows sharpen'} the {model} "
-            f"model's coefficients: for {best.name}, as much as about "
-            f"{float(f'{best.extra_rows:.2g}'):,.0f} more labelled rows would."
+            f"model's coefficients: for {best.name}, they are worth up to about "
+            f"{float(f'{best.extra_rows:.2g}'):,.0f} more labelled rows."
         )
     if best and not winner:
         sentences.append("The held-out loss does not show better predictions.")
