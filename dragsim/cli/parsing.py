@@ -14,8 +14,8 @@ def _decimal(text: str) -> Decimal:
     text = str(text).strip().replace("−", "-")
     if re.fullmatch(r"[+-]?\d+,\d+", text) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise typer.BadParameter(
-            f"{text!r} is not a number. Write {text.replace(',', '.')} with a decimal point; "
-            "for several values, repeat the option."
+            f"{text!r} is not a number.\nWrite {text.replace(',', '.')} with a decimal point.\n"
+            "For several values, repeat the option."
         )
     if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
         raise typer.BadParameter(f"{text!r} is not a finite number such as 0.8, 400 or 1e6.")

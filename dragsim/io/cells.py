@@ -17,7 +17,7 @@ from dragsim.runtime import checks
 MAX_BYTES = 500_000_000  # after unpacking
 Row = tuple[int, list[str]]  # a row's number in the file, and its cells
 NATIVE = "\u2063"  # begins a cell that a workbook held as a number, so its point is a decimal one
-_DELIMITERS = "\t;|,"
+_DELIMITERS = "\t;|, "
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 
 from dragsim.io.sheet import Sheet, read_sheet
-from dragsim.io.values import ColumnReader, Conventions, is_word, whole_number
+from dragsim.io.values import ColumnReader, Conventions, is_word, shared_unit, whole_number
 from dragsim.runtime.checks import suggestion
 from dragsim.runtime.files import PathLike
 
 _ID_WORD = re.compile(r"(^|[\W_])(id|uuid|index|idx|rowid|row|unnamed)([\W_]|$)|^#$", re.IGNORECASE)
 _ID_ENDING = re.compile(r"[a-z](ID|Id)$")
+_COUNTS_SOMETHING = re.compile(
+    r"(^|[\W_])([tx]|time|hour|day|week|month|year|age|dose|step)s?([\W_]|$)", re.IGNORECASE
+)
 _MANY_CATEGORIES = 50
 
 
@@ -89,6 +92,7 @@ def read_inputs(
         notes += second.notes
     frame = pd.DataFrame({name: _joined(readers, name, name in textual, notes) for name in names})
     y = _joined(readers[:1], target, target in textual, notes).reindex(frame.index)
+    notes += dict.fromkeys(note for reader in readers for note in reader.notes)
     if marks := sorted(set().union(*(reader.marks_seen for reader in readers))):
         notes.append(f"Took as missing: {listed([repr(mark) for mark in marks])}.")
     return Inputs(frame, y.rename(target), notes)
@@ -102,8 +106,8 @@ def _is_id(name: str, cells: Sequence[str]) -> bool:
         return False
     whole = all(whole_number(cell) is not None for cell in filled)
     if whole and len(filled) >= 10 and (np.diff([whole_number(c) or 0 for c in filled]) == 1).all():
-        return True
-    wordy = all(map(is_word, filled[:100]))
+        return not _COUNTS_SOMETHING.search(name)
+    wordy = all(map(is_word, filled[:100])) and not shared_unit(filled[:100])
     if _ID_WORD.search(name) or _ID_ENDING.search(name):
         return len(distinct) == len(filled) and (whole or wordy)
     return wordy and len(distinct) > _MANY_CATEGORIES

@@ -4,6 +4,7 @@ import itertools
 import re
 import statistics
 import unicodedata
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,11 @@ from dragsim.runtime.files import PathLike
 MAX_COLUMNS = 5000
 MAX_CELLS = 40_000_000
 _LOOKAHEAD = 200
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|median|min|max|count|n|sd"
+    r"|std\.? ?(dev)?):?",
+    re.IGNORECASE,
+)
 
 
 def key(name: str) -> str:
@@ -74,6 +79,8 @@ def read_sheet(
             at = _header_position(head, wanted)
             names = head[at][1]
             split = statistics.mean(len(cells) > 1 for _, cells in head[at:]) > 0.8
+            if grid.delimiter == " " and (not split or re.search("[,;|\t]", "".join(names))):
+                continue  # those spaces are inside names
             found.append(((len(wanted & set(map(key, names))), split), grid, at))
     if not found or (errors and max(score for score, _, _ in found) == (0, False)):
         raise errors[-1] if errors else ValueError(f"{path} is empty")
@@ -109,7 +116,8 @@ def _table(path: Path, grid: Grid, header_at: int) -> Sheet:
         raise ValueError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
 
     skipped = {"above the header": [number for number, _ in above], "below the data": []}
-    while body and _is_footer(body[-1][1], body[0][1]):
+    leading = Counter(cells[0].strip() for _, cells in body)
+    while body and _is_footer(body[-1][1], body[0][1], leading):
         skipped["below the data"].insert(0, body.pop()[0])
     skipped["repeating the header"] = [number for number, cells in body if cells == header]
     skipped["as comments"] = [
@@ -145,11 +153,11 @@ def _table(path: Path, grid: Grid, header_at: int) -> Sheet:
     return Sheet(path, columns, [number for number, _ in body], grid.delimiter, notes)
 
 
-def _is_footer(cells: list[str], first_row: list[str]) -> bool:
-    """Tell a row of totals, or a lone remark under a wider table."""
+def _is_footer(cells: list[str], first_row: list[str], leading: Counter[str]) -> bool:
+    """Tell a row of totals, whose name no other row has, or a lone remark under the table."""
     filled, usual = ([cell.strip() for cell in row if cell.strip()] for row in (cells, first_row))
-    if _TOTAL.fullmatch(filled[0]) and not _TOTAL.fullmatch(usual[0]):
-        return True
+    if _TOTAL.fullmatch(cells[0].strip()) and leading[cells[0].strip()] == 1:
+        return cells is not first_row
     return len(filled) == 1 and len(usual) > 2 and bool(re.search(r"[^\W\d]{3}", filled[0]))
 
 

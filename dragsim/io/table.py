@@ -26,6 +26,11 @@ def number(value: float | None, decimals: int = 3) -> str:
     return f"{value:z.{decimals}f}" if abs(value) < 1e7 else f"{value:.3e}"
 
 
+def p_value(value: float | None) -> str:
+    """Format a p-value, which is never quite 0."""
+    return "<.001" if value is not None and value < 0.001 else number(value)
+
+
 def with_error(value: float | None, se: float | None, decimals: int = 3) -> str:
     """Format a value and its standard error, if it has one."""
     known = se is not None and not math.isnan(se)

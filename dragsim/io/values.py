@@ -34,6 +34,8 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _SPELLING = str.maketrans({"−": "-", "–": "-", "’": "'", **dict.fromkeys("\xa0\u202f\u2009", " ")})
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*( ?°?[^\W\d]{1,6}(?:/[^\W\d]{1,3})?)")
+_CODE = re.compile(r"0\d{3,}", re.ASCII)
 _DAY_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)((?:[ T,].*)?)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _OTHER_DATE = re.compile(
@@ -84,6 +86,13 @@ def whole_number(cell: str) -> float | None:
     return next((value for value in _readings(cell).values() if value.is_integer()), None)
 
 
+def shared_unit(cells: Sequence[str]) -> str:
+    """Return the unit in cells like "72 kg", if five or more differ and all have the same one."""
+    matches = [_WITH_UNIT.fullmatch(cell) for cell in cells]
+    units = {match and match[1] for match in matches}
+    return (units.pop() or "") if len(units) == 1 and len(set(cells)) >= 5 else ""
+
+
 def is_word(cell: str) -> bool:
     """Tell a cell that is neither a number nor a date."""
     return not (_readings(cell) or _is_date(cell))
@@ -95,6 +104,7 @@ class ColumnReader:
     def __init__(self, sheet: Sheet, conventions: Conventions) -> None:
         self.sheet, self.conventions = sheet, conventions
         self.marks_seen: set[str] = set()
+        self.notes: list[str] = []
         self._missing = MISSING | {mark.strip().casefold() for mark in conventions.missing}
 
     def categories(self, name: str) -> "pd.Series[Any]":
@@ -109,11 +119,15 @@ class ColumnReader:
     def column(self, name: str) -> "pd.Series[Any]":
         """Return a column as floats, times or text. A stray word among numbers is an error."""
         cells = self.sheet.columns[name]
+        if any(map(_CODE.fullmatch, cells[:1000])):
+            self.notes.append(f"Read {name} as numbers; if it holds codes, use --categorical.")
         if self._is_plain(cells):
             return self._finite(name, [float(cell) if cell else np.nan for cell in cells])
         present = self._present(cells)
         words = [cell for cell in present if cell.casefold() not in MISSING_NUMBERS]
-        numbers = {cell: found for cell in words if (found := _readings(cell))}
+        if unit := shared_unit(words):
+            self.notes.append(f"Read {name} as numbers, in {unit.strip()}.")
+        numbers = {cell: found for cell in words if (found := _readings(cell.removesuffix(unit)))}
         dates = [cell for cell in words if cell not in numbers and _is_date(cell)]
         typed = set(numbers if len(numbers) >= len(dates) else dates)
         strays = set(words) - typed

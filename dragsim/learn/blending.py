@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from dragsim.learn.blend_base import Blend
-from dragsim.learn.members import class_scores
+from dragsim.learn.members import check_classifier, class_scores
 from dragsim.learn.samples import Rows
 from dragsim.runtime import checks
 from dragsim.runtime.checks import Floats
@@ -144,12 +144,16 @@ class BlendingClassifier(ClassifierMixin, Blend):  # type: ignore[misc]
     def _check_options(self, y: Any) -> None:
         super()._check_options(y)
         checks.choice("voting", self.voting, ("auto", "hard", "soft"))
-        known = [
-            m.classes_
-            for m in self._pairs().values()
-            if self._is_ready(m) and hasattr(m, "classes_")
-        ]
-        self.classes_ = np.unique(np.concatenate([y, *known]))
+        self.classes_ = labels = np.unique(y)
+        for name, member in self._pairs().items():
+            check_classifier(f"member {name!r}", member)
+            if self._is_ready(member) and hasattr(member, "classes_"):
+                if set(member.classes_).isdisjoint(labels):
+                    raise ValueError(
+                        f"member {name!r} was fitted on the labels {member.classes_.tolist()}, "
+                        f"but y has {labels.tolist()}"
+                    )
+                self.classes_ = np.union1d(self.classes_, member.classes_)
 
     def _output(self, member: Any, X: Rows) -> Floats:
         fixed = self.blend == "uniform" or self.gates is not None

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv
 
 from dragsim.learn.members import draw_seeds
@@ -39,7 +40,10 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except Exception as error:
         kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
-        raise kind(f"member {name!r} failed: {error}") from error
+        hint = " To keep a fit through cloning, use FrozenEstimator." * isinstance(
+            error, NotFittedError
+        )
+        raise kind(f"member {name!r} failed: {error}{hint}") from error
 
 
 def splits(

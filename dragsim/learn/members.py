@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -32,6 +32,12 @@ def seeded(estimator: Any, seed: int | None) -> Any:
     states = {} if seed is None else parameters_named(estimator, "random_state")
     unset = {key: seed for key, value in states.items() if value is None}
     return clone(estimator).set_params(**unset) if unset else clone(estimator)
+
+
+def check_classifier(name: str, member: Any) -> None:
+    """Refuse a regressor where labels are needed."""
+    if hasattr(member, "__sklearn_tags__") and is_regressor(member):
+        raise TypeError(f"{name} must be a classifier, and {member!r} is a regressor")
 
 
 def inherit_input_tags(tags: Any, members: list[Any]) -> Any:

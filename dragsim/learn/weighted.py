@@ -4,11 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.frozen import FrozenEstimator
 
 from dragsim.learn.calibrated import CalibratedRatio
 from dragsim.learn.kulsif import KuLSIF
 from dragsim.learn.loglinear import LogLinearRatio
-from dragsim.learn.members import inherit_input_tags
+from dragsim.learn.members import check_classifier, inherit_input_tags
 from dragsim.learn.ratio import Ratio, effective_sample_size, normalised, warn_if_concentrated
 from dragsim.learn.samples import Rows
 from dragsim.runtime import checks
@@ -55,6 +56,10 @@ class Weighted(BaseEstimator):  # type: ignore[misc]
         return self._default() if self.estimator is None else self.estimator
 
     def _fit_weights(self, X: Rows, y: Any, U: Rows | None) -> None:
+        if is_classifier(self):
+            check_classifier("estimator", self._learner())
+        if isinstance(self._learner(), FrozenEstimator):
+            raise TypeError("estimator is frozen, so weights and bags could not change it")
         ratio = new_ratio(self.ratio, classes=is_classifier(self))
         self.weights_ = np.ones(X.shape[0]) if U is None else fit_ratio(ratio, X, y, U)
         self.ratio_ = None if U is None else ratio

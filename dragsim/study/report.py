@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from dragsim.io.result import Record, Result
-from dragsim.io.table import Best, Column, Table, decimals_for, number, with_error
+from dragsim.io.table import Best, Column, Table, decimals_for, number, p_value, with_error
 from dragsim.study import differences
 from dragsim.study.cell import Cell, holm, one_sided
 from dragsim.study.published import COLUMNS, published
@@ -132,11 +132,11 @@ def _table(rows: Sequence[Record]) -> Table:
             for column in ("{}", "{}_se", "published_{}")
         )
         cells = [with_error(*pair, decimals) for pair in zip(ours, errors, strict=True)]
-        tests = [number(row["p_value"]), number(row["p_holm"])]
+        tests = [p_value(row["p_value"]), p_value(row["p_holm"])]
         lines.append([str(row["labeled"]), row["learner"], *_starred(ours, cells), *tests])
         if theirs[0] is not None:
             cells = _starred(theirs, [number(value, decimals) for value in theirs])
-            lines.append(["", " (paper)", *cells, number(row["published_p_value"]), ""])
+            lines.append(["", " (paper)", *cells, p_value(row["published_p_value"]), ""])
     sizes, learners, *numbers = zip(*lines, strict=True)
     loss = "mean squared error" if rows[0]["table"] == 1 else "error rate"
     loss += f" / {unit:,}" * (unit > 1)

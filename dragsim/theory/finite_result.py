@@ -266,7 +266,12 @@ class FiniteSweep(Result):
     def _notes(self) -> list[str]:
         if len(self.runs) == 1:
             return self.runs[0]._notes()
-        return [
+        key = (
+            f"In theory V₁ is 1, V₂ is the effective ρ, and the variance among dragging's bags is "
+            f"{self.runs[0].bag_variance.theory:.3g}. The MSE gap is the largest observed minus "
+            "theory, over the methods and b."
+        )
+        return [key] + [
             f"At {run._where()}: {' '.join(run._notes()[: 2 if run.failures else 1])}"
             for run in self.runs
         ]

@@ -79,6 +79,8 @@ VARIANTS = {
     "padded title": "Prices;;;;\n" + text(sep=";"),
     "empty rows": text(end="\n\n,,,,\n"),
     "footer": text() + "Total,1,,,2530.75\nSource: the registry\n",
+    "statistics": text() + "Mean,1,,,2\nStd Dev,1,,,3\nN,5,,,3\n",
+    "spaces": text(sep="  ").replace("\n ", "\nNA "),
     "header twice": text(rows=ROWS[:2]) + text(rows=ROWS[2:]),
     "header spelling": text([" Size", "INCOME ", "City", "Sold", " PRICE "]),
     "missing marks": text()
@@ -169,6 +171,16 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, re
     assert read(content, "y", **remedy).X.iloc[0, 0] == first
 
 
+def test_units_days_and_wild_values():
+    rows = "".join(
+        f"{day},{60 + day % 7} kg,{day % 11 or -999},{day if day < 9 else ''}\n"
+        for day in range(1, 25)
+    )
+    data = read("day,weight,score,y\n" + rows, "y")
+    assert data.X.iloc[0].tolist() == [1, 61, 1]
+    assert "Check the value -999 in score" in " ".join(data.notes)
+
+
 def test_a_number_can_mark_a_gap():
     assert read("a,y\n1,1\n3,2\n-999.0,3\n4,-999\n", "y", missing="-999").X["a"].tolist() == [
         1,
@@ -186,6 +198,7 @@ def test_a_number_can_mark_a_gap():
         (gzip.compress(text().encode())[:-20], "truncated"),
         (text(rows=[]), "no rows of data"),
         (text().replace("price", "prize"), "Did you mean 'prize'"),
+        (text().replace("price", "a price"), "Did you mean 'a price'"),
         (text().replace("income", "size"), "two columns are called 'size'"),
         (text().replace("980", "9,80"), "row 3: there are more cells"),
         (text().replace("Oslo", '"Oslo', 1), "row 3: it opens a quote"),

@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from dragsim.learn import assess
+from dragsim.learn.assessing.data import from_arrays
 from dragsim.learn.assessing.folds import _mean_and_se
 from dragsim.learn.assessing.rho import coefficients
 from dragsim.learn.assessing.shift import compare_samples
@@ -87,6 +88,26 @@ def test_a_shift_withdraws_the_theory(data):
     result = quick(data.X, data.y, data.U + np.array([0, 1, 0]))
     assert "theory does not apply" in result.verdict
     assert not result.coefficient_gain
+
+
+def test_many_rare_categories_are_no_shift():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(12):
+        frame = pd.DataFrame(
+            {"x": rng.random(900), "group": rng.integers(45, size=900).astype(str)}
+        )
+        X, _, U = from_arrays(frame[:120], rng.random(120), frame[120:])
+        p_values.append(compare_samples(X.to_numpy(), U.to_numpy(), list(X), rng).p_value)
+    assert min(p_values) > 0.01
+
+
+def test_labelled_rows_do_not_count_again_as_unlabelled(data):
+    np.testing.assert_array_equal(
+        from_arrays(data.X, data.y, np.vstack([data.U, data.X])).X_unlabeled, data.U
+    )
+    assert len(from_arrays(data.X.round(), data.y, data.U.round()).X_unlabeled) == 500  # by chance
+    with pytest.raises(ValueError, match="repeat labelled ones"):
+        assess(data.X, data.y, data.X)
 
 
 def test_standard_errors_allow_for_overlapping_folds():

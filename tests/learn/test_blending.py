@@ -214,3 +214,9 @@ def test_a_class_that_is_never_held_out(data):
     assert blend.fit(data.X, data.labels).predict_proba(data.U).shape == (500, 3)
     with pytest.raises(ValueError, match="no row of class 'rare'"):
         blend.set_params(blend=LogisticRegression()).fit(data.X, data.labels)
+
+
+def test_a_fitted_member_with_other_labels_is_named(data):
+    members = [(str(y[0]), GaussianNB().fit(data.X, y)) for y in (data.y > 1, data.labels)]
+    with pytest.raises(ValueError, match="member 'low' was fitted on the labels"):
+        BlendingClassifier(members, validation="prefit").fit(data.X, data.y > 1)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.neighbors import KNeighborsRegressor
@@ -73,3 +74,12 @@ def test_missing_targets_are_named(data):
     data.y[4] = np.nan
     with pytest.raises(ValueError, match=r"first at position 4.*X_unlabeled"):
         DensityRatioRegressor().fit(data.X, data.y)
+
+
+def test_a_learner_of_the_wrong_kind_is_refused(data):
+    with pytest.raises(TypeError, match="is a regressor"):
+        DensityRatioClassifier(LinearRegression()).fit(data.X, data.y > 1)
+    with pytest.raises(TypeError, match="frozen"):
+        DraggingRegressor(FrozenEstimator(LinearRegression().fit(data.X, data.y))).fit(
+            data.X, data.y
+        )

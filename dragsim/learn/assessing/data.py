@@ -1,5 +1,6 @@
 """A user's rows as named numeric columns, with notes on all that was dropped or filled in."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,10 @@ import pandas as pd
 from dragsim.io.inputs import listed, read_inputs
 from dragsim.io.values import Conventions
 from dragsim.learn import samples
-from dragsim.learn.encoding import MAX_CATEGORIES, as_numbers, check_dense, dense
+from dragsim.learn.assessing import coding
+from dragsim.learn.encoding import dense
 from dragsim.runtime import checks
 from dragsim.runtime.files import PathLike
-
-MAX_COLUMNS = 2000  # after categories have become indicators
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +29,16 @@ class Data:
         What was read, dropped and filled in.
     source : str or None
         The call that reads these rows again, if they came from a file.
+    suspect : bool
+        Whether the notes point out a value far beyond all others.
     """
 
     X: pd.DataFrame
     y: "pd.Series[Any]"
     X_unlabeled: pd.DataFrame
     notes: tuple[str, ...]
-    source: str | None = None
+    source: str | None
+    suspect: bool
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y, self.X_unlabeled))
@@ -131,6 +134,8 @@ def read_data(
 
 def from_arrays(X: Any, y: Any, X_unlabeled: Any) -> Data:
     """Gather rows given in Python. Those with a missing target are unlabelled too."""
+    if isinstance(X, str | os.PathLike):
+        raise TypeError("X is a path: use assess(read_data(path, target))")
     X = samples.as_rows(X)
     U = samples.unlabeled_rows(X, X_unlabeled)
     if y is None or np.shape(y) not in ((X.shape[0],), (X.shape[0], 1)):
@@ -156,63 +161,24 @@ def _numeric(
     features: pd.DataFrame, target: "pd.Series[Any]", notes: list[str], source: str | None
 ) -> Data:
     labeled = target.notna().to_numpy()
-    n, N = int(labeled.sum()), int((~labeled).sum())
-    if not n:
+    if not labeled.any():
         raise ValueError(f"target {target.name!r} is empty in every row, so no row is labelled")
-    if not N:
+    if labeled.all():
         raise ValueError(
-            f"there are no unlabelled rows: leave {target.name!r} empty in some rows, or give "
-            "them with --unlabeled (in Python, X_unlabeled)"
+            f"there are no unlabelled rows: leave {target.name!r} empty in some rows, name their "
+            "mark with --missing, or give them with --unlabeled (in Python, X_unlabeled)"
         )
-    columns: dict[str, Any] = {}
-    used, constant, filled, coded = [], [], [], []
-    for name, column in features.items():
-        values = as_numbers(column)
-        if (column[labeled] if values is None else pd.Series(values[labeled])).nunique(
-            values is not None
-        ) < 2:
-            constant.append(name)
-            continue
-        used.append(name)
-        if values is None:
-            indicators, remark = _indicators(str(name), column, labeled)
-            columns |= indicators
-            coded.append(remark)
-            continue
-        if np.isinf(values).any():
-            raise ValueError(f"column {name!r} contains infinity")
-        if column.dtype.kind == "M":
-            coded.append(f"{name} as days since 1970")
-        if (gaps := np.isnan(values)).any():
-            filled.append(f"{name} ({gaps.sum():,})")
-        columns[str(name)] = np.where(gaps, np.nanmean(values[labeled]), values)
-    if not columns:
-        raise ValueError("no column varies among the labelled rows")
-    if len(columns) > MAX_COLUMNS:
-        raise ValueError(f"there are {len(columns):,} columns, above the limit of {MAX_COLUMNS:,}")
-    check_dense(n + N, len(columns), "the table")
-    remarks: dict[str, list[Any]] = {
-        "Dropped as constant among the labelled rows": constant,
-        "Filled gaps with the labelled rows' mean": filled,
-        "Coded": coded,
-    }
-    summary = f"Read {n:,} labelled and {N:,} unlabelled rows. Columns used: {listed(used, 30)}."
-    notes = [summary, *notes, *(f"{what}: {listed(on, 30)}." for what, on in remarks.items() if on)]
-    table = pd.DataFrame(columns, dtype=np.float64)
-    X, U = (table[rows].reset_index(drop=True) for rows in (labeled, ~labeled))
-    return Data(X, target[labeled].reset_index(drop=True).infer_objects(), U, tuple(notes), source)
-
-
-def _indicators(name: str, column: "pd.Series[Any]", labeled: Any) -> tuple[dict[str, Any], str]:
-    """Return an indicator for each of the labelled rows' categories but the first."""
-    labels = column.astype("string").fillna("(missing)")
-    counts = labels[labeled].value_counts().sort_index()
-    baseline, *others = sorted(
-        counts.nlargest(MAX_CATEGORIES).index, key=lambda c: (c == "(missing)", c)
+    table, used, remarks = coding.as_table(features, labeled)
+    X, y = table[labeled], target[labeled].reset_index(drop=True).infer_objects()
+    copies = coding.copies_of(X, table[~labeled])
+    U = table[~labeled][~copies]
+    if U.empty:
+        raise ValueError("there are no unlabelled rows: all that were given repeat labelled ones")
+    if copies.any():
+        remarks.append(f"Dropped {copies.sum():,} unlabelled rows that repeat labelled ones.")
+    wild = list(filter(None, map(coding.wild_value, [*(features[name] for name in used), y])))
+    summary = f"Read {len(X):,} labelled and {len(U):,} unlabelled rows."
+    notes = [f"{summary} Columns used: {listed(used, 30)}.", *notes, *remarks, *wild]
+    return Data(
+        X.reset_index(drop=True), y, U.reset_index(drop=True), tuple(notes), source, bool(wild)
     )
-    remark = f"{name} as {len(others) + 1} categories against {baseline!r}"
-    if lone := [repr(label) for label, count in labels.value_counts().items() if count == 1]:
-        remark += f" (in one row only: {listed(sorted(lone), 3)})"
-    if rest := int((~labels.isin([baseline, *others])).sum()):
-        remark += f" ({rest:,} row(s) of categories with few or no labels count as {baseline!r})"
-    return {f"{name}={other}": (labels == other).to_numpy(dtype=float) for other in others}, remark

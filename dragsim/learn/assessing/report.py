@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from dragsim.io import escape
 from dragsim.io.result import Record, Result
-from dragsim.io.table import Column, Table, decimals_for, number, with_error
+from dragsim.io.table import Column, Table, decimals_for, p_value, with_error
 from dragsim.learn.assessing.data import Data
 from dragsim.learn.assessing.folds import FOLDS, Loss, margin
 from dragsim.learn.assessing.rho import Coefficient
@@ -113,7 +113,7 @@ class Assessment(Result):
                         for one in self.losses
                     ],
                 ),
-                Column("p (lower)", [number(one.p_value) for one in self.losses]),
+                Column("p (lower)", [p_value(one.p_value) for one in self.losses]),
             ],
         )
         shown = self._lowest() if compact else self.coefficients
@@ -126,7 +126,7 @@ class Assessment(Result):
             Column(
                 "coefficient", [_shortened(c.name) if compact else c.name for c in shown], left=True
             ),
-            Column("estimate", [f"{c.estimate:.4g}" for c in shown]),
+            Column("plain fit", [f"{c.estimate:.4g}" for c in shown]),
             Column("ρ", [f"{c.rho:.2f}" for c in shown]),
             Column("95% interval", [f"{c.rho_low:.2f} to {c.rho_high:.2f}" for c in shown]),
             Column("effective ρ", [f"{c.rho_effective:.2f}" for c in shown]),
@@ -141,7 +141,7 @@ class Assessment(Result):
             shift = (
                 f"The two samples differ (p = {self.shift.p_value:.2g}){where}. The held-out loss "
                 "is measured on labelled rows, so it cannot show a gain on the unlabelled ones."
-            ) + " To correct a shift, try --ratio kulsif." * (self.ratio == "calibrated")
+            ) + " --ratio kulsif is better suited to a shift." * (self.ratio == "calibrated")
         same = all(one.difference_se == 0 for one in self.losses if METHODS[one.method].v == "rho")
         idle = ["The weights changed no held-out loss."] * same
         return [*self.data.notes, *self.remarks, *idle, shift, f"Verdict: {self.verdict}"]

@@ -65,7 +65,8 @@ def coefficients(
         ]
     notes = []
     if collinear := [name for j, name in enumerate(names) if j not in columns]:
-        notes.append(f"No coefficient for {listed(collinear)}: collinear with earlier columns.")
+        why = "constant, or collinear with earlier columns, among the labelled rows"
+        notes.append(f"No coefficient for {listed(collinear)}: {why}.")
     # From standardised coefficients, the intercept first, to the user's units, the intercept last.
     to_units = np.roll(np.diag([1, *(1 / sd[columns])]), -1, axis=0)
     to_units[-1, 1:] = -(mean / sd)[columns]

@@ -105,7 +105,7 @@ def assess(
     with one_quiet_core():
         coefficients, remarks = rho.coefficients(X, y, U, names, labels)
         shift = compare_samples(X, U, names, stream(seed, 0))
-    verdict = decide(problem, coefficients, losses, shift, data.source)
+    verdict = decide(problem, coefficients, losses, shift, data)
     return Assessment(
         verdict=verdict.text,
         prediction_gain=verdict.prediction_gain,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dragsim.learn.assessing.data import Data
 from dragsim.learn.assessing.folds import Loss, Problem
 from dragsim.learn.assessing.rho import INTERCEPT, Coefficient
 from dragsim.learn.assessing.shift import Shift
@@ -12,6 +13,7 @@ from dragsim.runtime.seeds import stream
 from dragsim.theory.methods import METHODS
 
 _LEVEL = 0.025  # one-sided, for each of DR-SSL and dragging
+_FEW_LABELS = 50
 _CLEARLY_BELOW_1 = 0.95  # for the upper end of ρ's interval, and for the effective ρ
 
 
@@ -44,7 +46,7 @@ def decide(
     coefficients: Sequence[Coefficient],
     losses: Sequence[Loss],
     shift: Shift,
-    source: str | None,
+    data: Data,
 ) -> Verdict:
     """Claim a gain only where the held-out loss or ρ's interval shows one."""
     winner, best = _winner(losses), most_promising(coefficients)
@@ -65,16 +67,20 @@ def decide(
             f"model's coefficients: for {best.name}, they are worth up to about "
             f"{float(f'{best.extra_rows:.2g}'):,.0f} more labelled rows."
         )
-    if best and not winner:
+    if sentences and data.suspect:
+        sentences.append("But check the outlying value first.")
+    elif best and not winner:
         sentences.append("The held-out loss does not show better predictions.")
     if not sentences:
         sentences.append("There is no measurable gain from these unlabelled rows.")
+    if not (winner or best or shift.detected) and len(problem.y) < _FEW_LABELS:
+        sentences.append(f"With {len(problem.y)} labelled rows, only a large gain could show.")
     if shift.detected:
         sentences.append(
             "They differ from the labelled rows, so ρ's theory does not apply, and the weights are "
             "correcting a shift."
         )
-    code = _code(problem, winner, source) if winner or best else None
+    code = _code(problem, winner, data.source) if winner or best else None
     return Verdict(" ".join(sentences), bool(winner), bool(best), code)
 
 
