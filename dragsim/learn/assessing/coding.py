@@ -74,7 +74,7 @@ def copies_of(X: pd.DataFrame, U: pd.DataFrame) -> Mask:
     copies = (theirs.groupby(theirs).cumcount() < wanted).to_numpy()
     chance = theirs.duplicated(keep=False).mean()
     allowed = chance + max(0.1, 4 * np.sqrt(chance * (1 / len(X) + 2 / len(U))))
-    return copies & bool(copies.sum() / len(X) > allowed)
+    return copies & bool(copies.sum() > max(4, allowed * len(X)))
 
 
 def wild_value(column: "pd.Series[Any]") -> str | None:
