@@ -26,6 +26,7 @@ from dragsim.runtime import checks
 from dragsim.runtime.checks import Floats
 
 FOLDS = 5
+LOGISTIC_HAS_ALPHA = "alpha" in LogisticRegression().get_params()  # 1/C, from scikit-learn 1.10
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,12 @@ class Learner:
 
 # The paper gives no settings. These were chosen to come near its base and bagging results.
 _COSTS = {"C": [1.0, 0.1, 10.0, 0.01, 0.001]}
+_PENALTIES = {"alpha": [1 / cost for cost in _COSTS["C"]]} if LOGISTIC_HAS_ALPHA else _COSTS
 LEARNERS = {
     learner.name: learner
     for learner in (
         Learner("linear", Ridge(), grid={"alpha": [1.0, 0.1, 10.0, 0.01, 100.0, 1000.0]}),
-        Learner("logistic", classifier=LogisticRegression(max_iter=1000), grid=_COSTS),
+        Learner("logistic", classifier=LogisticRegression(max_iter=1000), grid=_PENALTIES),
         Learner("svm", classifier=SVC(kernel="linear"), grid=_COSTS),
         Learner(
             "tree",

@@ -25,7 +25,9 @@ def as_rows(X: Any, name: str = "X") -> Rows:
         raise ValueError(f"{name} has no rows; leave it out to fit without unlabelled rows")
     if isinstance(X, pd.DataFrame) and X.size:
         numbers = X.loc[:, [dtype.kind == "f" for dtype in X.dtypes]]
-        infinite = list(numbers.columns[np.isinf(numbers.to_numpy(float, na_value=np.nan)).any(0)])
+        infinite: list[Any] = list(
+            numbers.columns[np.isinf(numbers.to_numpy(float, na_value=np.nan)).any(0)]
+        )
     else:
         X = check_array(
             X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name=name

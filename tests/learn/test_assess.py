@@ -185,6 +185,16 @@ def test_a_gain_in_prediction_comes_with_code_that_runs(data, classes, monkeypat
     assert len(scope["model"].estimators_) == 3
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_logistic_gain_comes_with_code_that_runs():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2300, 2))
+    assessment = quick(X[:300], rng.random(300) < expit(3 * X[:300, 0] ** 2 - 3), X[300:])
+    assert assessment.coefficient_gain
+    exec(assessment.code, scope := {"assessment": assessment})
+    assert scope["model"].weights_.std() > 0
+
+
 def test_names_stay_text(cli, file):
     assert "'=cmd" in cli(f"{file} --no-figure --format csv").stdout
     assert r"{[}red{]}\$a\_b\$ \& $<$i$>$" in cli(f"{file} --no-figure --format latex").stdout

@@ -8,7 +8,7 @@ from dragsim.learn.assessing.data import Data
 from dragsim.learn.assessing.folds import Loss, Problem
 from dragsim.learn.assessing.rho import INTERCEPT, Coefficient
 from dragsim.learn.assessing.shift import Shift
-from dragsim.learn.learners import LEARNERS, one_quiet_core, standardised, tuned
+from dragsim.learn.learners import LEARNERS, LOGISTIC_HAS_ALPHA, one_quiet_core, standardised, tuned
 from dragsim.runtime.seeds import stream
 from dragsim.theory.methods import METHODS
 
@@ -89,7 +89,8 @@ def _code(problem: Problem, winner: Loss | None, source: str | None) -> str:
     if winner is None:
         name = "LogisticRegression" if problem.classes else "LinearRegression"
         imports = [f"from sklearn.linear_model import {name}"]
-        learner = name + ('(C=1e9, solver="newton-cholesky")' if problem.classes else "()")
+        unpenalised = "alpha=1e-9" if LOGISTIC_HAS_ALPHA else "C=1e9"
+        learner = name + (f'({unpenalised}, solver="newton-cholesky")' if problem.classes else "()")
     else:
         imports, learner = _tuned_learner(problem)
         ratio = problem.ratio
