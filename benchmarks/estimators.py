@@ -43,6 +43,13 @@ def ratios():
             report(f"{name}, MB at n = {n}, N = {N}", peak, at_most=limit)
 
 
+class RowsOnly(SVC):
+    """With no sample_weight, scikit-learn too has to pass resampled rows."""
+
+    def fit(self, X, y):
+        return super().fit(X, y)
+
+
 def race(name, ours, theirs, X, y):
     jobs = [lambda model=model: model.fit(X, y).predict(X) for model in (ours, theirs)]
     mine, other = best_times(*jobs, repeats=5)
@@ -64,7 +71,7 @@ def ensembles():
                 for kind in (learn.DraggingRegressor, ensemble.BaggingRegressor)
             )
             race(f"dragging {member}, n = {n}", *pair, X, y)
-        for member in (DecisionTreeClassifier(), LogisticRegression(), SVC()):
+        for member in (DecisionTreeClassifier(), LogisticRegression(), SVC(), RowsOnly()):
             pair = (
                 kind(member, **options)
                 for kind in (learn.DraggingClassifier, ensemble.BaggingClassifier)

@@ -27,6 +27,7 @@ Results = Generator[Any, None, None]
 Backend = Callable[[Iterable[Task]], Results]
 
 _CONNECT_SECONDS = 3
+_BATCH_SECONDS = 1.0  # Dask spends milliseconds on each task, so short units travel together
 
 
 @contextmanager
@@ -111,6 +112,11 @@ def _check_workers(client: Any) -> None:
         logging.getLogger("dragsim").warning("The cluster has no workers yet; waiting for one.")
 
 
+def _run_batch(tasks: list[Task]) -> tuple[list[Any], float]:
+    start = time.perf_counter()
+    return [task() for task in tasks], time.perf_counter() - start
+
+
 def _cluster(client: Any, tasks: Iterable[Task]) -> Results:
     """Each task carries its data, so the scheduler can give it to another worker if one dies."""
     from distributed import KilledWorker, as_completed
@@ -118,18 +124,21 @@ def _cluster(client: Any, tasks: Iterable[Task]) -> Results:
     waiting, running = iter(tasks), set()
     finished: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
-    def submit(count: int) -> None:
-        for task in itertools.islice(waiting, count):
-            running.add(future := client.submit(operator.call, task, pure=False))
+    def submit(size: int) -> None:
+        if batch := list(itertools.islice(waiting, size)):
+            running.add(future := client.submit(_run_batch, batch, pure=False))
             finished.add(future)
 
     try:
-        submit(max(32, 3 * sum(client.nthreads().values())))
-        for future in finished:
-            result = future.result()
-            running.remove(future)
+        for _ in range(max(8, 3 * sum(client.nthreads().values()))):
             submit(1)
-            yield result
+        count, seconds = 0, 1e-9
+        for future in finished:
+            results, spent = future.result()
+            running.remove(future)
+            count, seconds = count + len(results), seconds + spent
+            submit(max(1, min(count, int(_BATCH_SECONDS * count / seconds))))
+            yield from results
     except (CancelledError, KilledWorker) as error:
         raise ConnectionError(f"the cluster could not finish the run: {error}") from error
     finally:
