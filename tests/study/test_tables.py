@@ -63,4 +63,5 @@ def test_the_papers_own_counts():
     second = [row["dragging"] - row["bagging"] for row in PUBLISHED if row["table"] == 2]
     assert (sum(gap < 0 for gap in second), sum(gap > 0 for gap in second)) == (31, 34)
     helped = [r for r in PUBLISHED if r["table"] == 1 and r["dr-ssl"] and r["dr-ssl"] < r["base"]]
-    assert (sum(r["dragging"] < r["bagging"] for r in helped), len(helped)) == (9, 12)
+    # One cell is a tie as printed. Its p-value, below one half, shows that dragging was ahead.
+    assert (sum(r["p_value"] < 0.5 for r in helped), len(helped)) == (9, 12)
