@@ -1,5 +1,6 @@
 """Read a user's labelled and unlabelled rows from one file or two, and say what was done."""
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -104,8 +105,9 @@ def _is_id(name: str, cells: Sequence[str]) -> bool:
     distinct = set(filled)
     if len(distinct) <= len(filled) / 2:
         return False
-    whole = all(whole_number(cell) is not None for cell in filled)
-    if whole and len(filled) >= 10 and (np.diff([whole_number(c) or 0 for c in filled]) == 1).all():
+    numbers = list(itertools.takewhile(lambda value: value is not None, map(whole_number, filled)))
+    whole = len(numbers) == len(filled)
+    if whole and len(filled) >= 10 and (np.diff(np.array(numbers)) == 1).all():
         return not _COUNTS_SOMETHING.search(name)
     wordy = all(map(is_word, filled[:100])) and not shared_unit(filled[:100])
     if _ID_WORD.search(name) or _ID_ENDING.search(name):
@@ -138,6 +140,7 @@ def _joined(
     usual: dict[str, str] = {}
     for spelling in sorted(spellings, key=lambda s: (-spellings[s], s)):
         usual.setdefault(_folded(spelling), spelling)
-    if merged := [repr(spelling) for spelling in spellings if spelling not in usual.values()]:
+    renamed = {spelling: usual[_folded(spelling)] for spelling in spellings}
+    if merged := [repr(old) for old, new in renamed.items() if old != new]:
         notes.append(f"In {name}, letter case did not count for {listed(merged)}.")
-    return column.map({spelling: usual[_folded(spelling)] for spelling in spellings}).astype(object)
+    return column.map(renamed).astype(object)
