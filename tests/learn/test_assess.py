@@ -177,6 +177,15 @@ def test_the_command_and_the_code_that_it_prints(cli, file):
     assert scope["model"].weights_.std() > 0
 
 
+def test_a_real_gain_in_prediction_is_claimed():
+    """The best line through a bowl is flat, and the weights take the noise out of its 13 terms."""
+    X = np.random.default_rng(0).normal(size=(3200, 12))
+    assessment = assess(X[:200], np.sum(X[:200] ** 2, axis=1), X[200:], bags=5)
+    base, _, dr_ssl, _ = assessment.losses
+    assert assessment.prediction_gain
+    assert f"DR-SSL has {100 * (1 - dr_ssl.loss / base.loss):.2g}% less" in assessment.verdict
+
+
 @pytest.mark.parametrize("classes", [False, True])
 def test_a_gain_in_prediction_comes_with_code_that_runs(data, classes, monkeypatch):
     monkeypatch.setattr("dragsim.learn.assessing.verdict._winner", lambda losses: losses[-1])

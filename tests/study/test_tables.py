@@ -1,7 +1,9 @@
 """What docs/findings.md says of the committed tables and of the published ones."""
 
 import numpy as np
+import pytest
 
+from dragsim.study import run_study
 from dragsim.study.published import read_table
 
 OURS, PUBLISHED = read_table("kulsif"), read_table("published")
@@ -65,3 +67,16 @@ def test_the_papers_own_counts():
     helped = [r for r in PUBLISHED if r["table"] == 1 and r["dr-ssl"] and r["dr-ssl"] < r["base"]]
     # One cell is a tie as printed. Its p-value, below one half, shows that dragging was ahead.
     assert (sum(r["p_value"] < 0.5 for r in helped), len(helped)) == (9, 12)
+
+
+@pytest.mark.parametrize(("ratio", "learner"), [("kulsif", "tree"), ("calibrated", "linear")])
+def test_a_committed_cell_is_what_the_code_gives_today(ratio, learner):
+    (stored,) = (row for row in read_table(ratio) if cell(row) == ("friedman1", 100, learner))
+    study = run_study(
+        "friedman1", learner, labeled=100, ratio=ratio, split="fresh", rng=0, workers=1
+    )
+    (fresh,) = study.to_pandas().to_dict("records")
+    # Which of two equally good splits a tree takes can turn on rounding.
+    tolerance = 1e-2 if learner == "tree" else 1e-6
+    for column in ("base", "dr-ssl", "bagging", "dragging", "effective_sample_size"):
+        assert fresh[column] == pytest.approx(stored[column], rel=tolerance), column

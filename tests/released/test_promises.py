@@ -1,0 +1,83 @@
+"""A program written against a release keeps working, and a seed keeps its results.
+
+The records under tests/data/releases/ were made by the releases themselves. Never regenerate one.
+"""
+
+import inspect
+import json
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+probes = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("probes.py"))))
+RELEASE = json.loads((Path(__file__).parents[1] / "data/releases/0.1.0.json").read_text())
+
+REQUIRED = repr(inspect.Parameter.empty)
+OWN_KERNELS = 1e-10
+# These pass through an iterative solver, whose last step can differ between processors.
+SOLVERS = 1e-6
+
+
+def assert_kept(old, new, tolerance, where=""):
+    """Every key and value of `old` must be in `new`, which may have more keys."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert key in new, f"{where} lost the key {key}"
+            assert_kept(value, new[key], tolerance, f"{where}/{key}")
+    elif isinstance(old, list):
+        assert len(new) == len(old), where
+        for index, value in enumerate(old):
+            assert_kept(value, new[index], tolerance, f"{where}/{index}")
+    elif isinstance(old, float):
+        assert new == pytest.approx(old, rel=tolerance, abs=tolerance), where
+    else:
+        assert new == old, where
+
+
+def tolerance_of(name):
+    own = name.startswith(("exact", "mc", "sweep", "curves", "finite")) and "design" not in name
+    return OWN_KERNELS if own else SOLVERS
+
+
+def test_every_call_that_worked_still_binds_alike():
+    current = probes.signatures()
+    for name, old in RELEASE["signatures"].items():
+        new = current[name]
+        by_position = [parameter for parameter in old if parameter[1] != "KEYWORD_ONLY"]
+        assert new[: len(by_position)] == by_position, name
+        assert all(parameter in new for parameter in old), name
+        added = [parameter for parameter in new if parameter not in old]
+        assert all(default != REQUIRED for _, _, default in added), name
+
+
+def test_every_flag_keeps_its_kind_and_default():
+    current = probes.flags()
+    for flag, old in RELEASE["flags"].items():
+        assert current[flag] == old, flag
+    commands = {flag.split()[0] for flag in RELEASE["flags"]}
+    for flag in current.keys() - RELEASE["flags"].keys():
+        assert not (current[flag]["required"] and flag.split()[0] in commands), flag
+
+
+@pytest.mark.parametrize("name", RELEASE["json"])
+def test_a_result_keeps_its_attributes_columns_keys_and_seeded_values(name):
+    assert set(RELEASE["attributes"][name]) <= set(probes.attributes(probes.result(name)))
+    header = RELEASE["csv"][name]
+    assert probes.csv_header(name)[: len(header)] == header
+    assert_kept(RELEASE["json"][name], probes.json_document(name), tolerance_of(name))
+
+
+@pytest.mark.parametrize("line", RELEASE["commands"])
+def test_a_command_keeps_its_seeded_json(line):
+    assert_kept(RELEASE["commands"][line], probes.command_document(line), tolerance_of(line))
+
+
+def test_the_estimators_keep_their_seeded_fits():
+    assert_kept(RELEASE["estimators"], probes.estimators(), SOLVERS)
+
+
+def test_a_file_keeps_its_columns_index_and_values():
+    current = json.loads(json.dumps(probes.table_as_read()))
+    assert_kept(RELEASE["read_data"], current, OWN_KERNELS)
