@@ -12,8 +12,8 @@ from sklearn.linear_model import LinearRegression
 from timing import best_times, peak_memory, report, run_python
 
 from dragsim.learn import CalibratedRatio, assess
-from dragsim.learn.assessing.rho import coefficients
-from dragsim.theory.designs import population
+from dragsim.learn.inference.rho import working_fit
+from dragsim.theory.finite.designs import population
 
 SEED, RUNS = 2026, 300  # not the seed on which the intervals were designed
 
@@ -48,7 +48,7 @@ def speed():
 def interval(design, rho, run):
     model, rng = population(design, 3), np.random.default_rng([SEED, run])
     x, U = model.draw_x(rng, (1000,)), model.draw_x(rng, (10_000, 1))
-    slope = coefficients(x[:, None], x + model.residuals(rng, x, rho), U, ["x"], [])[0][0]
+    slope = working_fit(x[:, None], x + model.residuals(rng, x, rho), U, ["x"], []).coefficients[0]
     return slope.rho, slope.rho_low <= rho <= slope.rho_high
 
 
@@ -81,7 +81,7 @@ def promise(X, y, n, unlabeled, run):
     fits = [
         LinearRegression().fit(X[rows], y[rows], sample_weight=w).coef_ for w in (None, weights)
     ]
-    found = coefficients(X[rows], y[rows], U, [""] * X.shape[1], [])[0][:-1]
+    found = working_fit(X[rows], y[rows], U, [""] * X.shape[1], []).coefficients[:-1]
     return (np.array(fits) - best) ** 2, np.mean([one.rho_effective for one in found])
 
 

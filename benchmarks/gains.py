@@ -14,10 +14,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
 
-from dragsim.learn import CalibratedRatio, KuLSIF, gaussian
-from dragsim.learn.departure import cross_fit_kernels
-from dragsim.learn.encoding import Encoder
-from dragsim.learn.working import WorkingModel
+from dragsim.data.encoding import Encoder
+from dragsim.learn import CalibratedRatio, KuLSIF
+from dragsim.learn.models import kernels
+from dragsim.learn.models.crossfit import cross_fit_kernels
+from dragsim.learn.models.glm import WorkingModel, family_of
 
 SEED, TRIALS, UNLABELED = 2026, 300, 1000
 
@@ -67,7 +68,7 @@ def coefficients(X, y, classes, weights=None):
 def simple_predictions(X, y, U):
     """The working model's least squares plus kernel ridge on its residuals, over five folds."""
     held, unlabeled = np.empty(len(X)), np.zeros(len(U))
-    gamma = 0.5 / gaussian.median_distance(X, U) ** 2
+    gamma = 0.5 / kernels.median_distance(X, U) ** 2
     for train, test in KFold(5).split(X):
         line = LinearRegression().fit(X[train], y[train])
         rest = KernelRidge(0.01, kernel="rbf", gamma=gamma).fit(
@@ -81,7 +82,7 @@ def simple_predictions(X, y, U):
 def our_predictions(X, y, U, classes):
     """CalibratedRatio's own m̂, at the labelled rows and at the unlabelled ones."""
     X, U = Encoder().fit_transform(X, U)
-    model = WorkingModel.fit(X, y, np.arange(X.shape[1]), logistic=classes)
+    model = WorkingModel.fit(family_of(classes=classes), X, y, np.arange(X.shape[1]))
     departure = cross_fit_kernels(model, X, y, U)
     return model.mean(X) + departure.held_out, model.mean(U) + departure(U)
 

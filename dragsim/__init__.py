@@ -10,36 +10,48 @@ from dragsim._version import __version__ as __version__
 from dragsim.runtime.lazy import exports
 
 if TYPE_CHECKING:
+    from dragsim import learn as learn
+    from dragsim import study as study
     from dragsim.figures.folder import check_figures as check_figures
     from dragsim.figures.folder import write_figures as write_figures
-    from dragsim.io.result import Result as Result
-    from dragsim.runtime.checks import DragsimWarning as DragsimWarning
-    from dragsim.theory.curves import Curves as Curves
-    from dragsim.theory.designs import Design as Design
-    from dragsim.theory.exact import exact_curves as exact_curves
-    from dragsim.theory.finite import finite_curves as finite_curves
-    from dragsim.theory.finite import sweep_finite as sweep_finite
-    from dragsim.theory.montecarlo import mc_curves as mc_curves
-    from dragsim.theory.predictors import g as g
-    from dragsim.theory.predictors import g_bagged as g_bagged
-    from dragsim.theory.ranking import wins as wins
-    from dragsim.theory.sweep import sweep_curves as sweep_curves
+    from dragsim.report.result import Result as Result
+    from dragsim.runtime.errors import DragsimWarning as DragsimWarning
+    from dragsim.runtime.errors import InputError as InputError
+    from dragsim.theory.finite.designs import Design as Design
+    from dragsim.theory.finite.result import FiniteResult as FiniteResult
+    from dragsim.theory.finite.result import FiniteSweep as FiniteSweep
+    from dragsim.theory.finite.run import finite_curves as finite_curves
+    from dragsim.theory.finite.run import sweep_finite as sweep_finite
+    from dragsim.theory.limit.curves import Curves as Curves
+    from dragsim.theory.limit.exact import exact_curves as exact_curves
+    from dragsim.theory.limit.moments import Moments as Moments
+    from dragsim.theory.limit.montecarlo import mc_curves as mc_curves
+    from dragsim.theory.limit.ranking import wins as wins
+    from dragsim.theory.limit.rules import g as g
+    from dragsim.theory.limit.rules import g_bagged as g_bagged
+    from dragsim.theory.limit.sweep import Sweep as Sweep
+    from dragsim.theory.limit.sweep import sweep_curves as sweep_curves
 
 _HOMES = {
-    "Curves": "theory.curves",
-    "Design": "theory.designs",
-    "DragsimWarning": "runtime.checks",
-    "Result": "io.result",
-    "check_figures": "figures.folder",
-    "exact_curves": "theory.exact",
-    "finite_curves": "theory.finite",
-    "g": "theory.predictors",
-    "g_bagged": "theory.predictors",
-    "mc_curves": "theory.montecarlo",
-    "sweep_curves": "theory.sweep",
-    "sweep_finite": "theory.finite",
-    "wins": "theory.ranking",
+    "g": "theory.limit.rules",
+    "g_bagged": "theory.limit.rules",
+    "exact_curves": "theory.limit.exact",
+    "mc_curves": "theory.limit.montecarlo",
+    "Curves": "theory.limit.curves",
+    "Moments": "theory.limit.moments",
+    "wins": "theory.limit.ranking",
+    "sweep_curves": "theory.limit.sweep",
+    "Sweep": "theory.limit.sweep",
+    "Design": "theory.finite.designs",
+    "finite_curves": "theory.finite.run",
+    "sweep_finite": "theory.finite.run",
+    "FiniteResult": "theory.finite.result",
+    "FiniteSweep": "theory.finite.result",
     "write_figures": "figures.folder",
+    "check_figures": "figures.folder",
+    "Result": "report.result",
+    "InputError": "runtime.errors",
+    "DragsimWarning": "runtime.errors",
 }
 __all__ = list(_HOMES)
-__getattr__, __dir__ = exports(__name__, _HOMES)
+__getattr__, __dir__ = exports(__name__, _HOMES, subpackages=("learn", "study"))

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from dragsim import defaults
 from dragsim.cli import options
+from dragsim.cli.messages import reporting
 from dragsim.cli.options import word
-from dragsim.cli.output import Output, reporting
+from dragsim.cli.output import Output
 
 
 def assess(
@@ -26,13 +28,13 @@ def assess(
     ignore: Annotated[
         list[str] | None, word("--ignore", "Do not use this column; repeatable.", "COLUMN")
     ] = None,
-    task: Annotated[str, word("--task", "auto, regression or classification.")] = "auto",
+    task: Annotated[str, word("--task", "auto, regression or classification.")] = defaults.TASK,
     learner: Annotated[
         str | None,
         word("--learner", "linear, logistic, svm, tree or forest.  [default: linear or logistic]"),
     ] = None,
-    ratio: Annotated[str, word("--ratio", "calibrated, kulsif or loglinear.")] = "calibrated",
-    bags: Annotated[int, options.count("--bags", "The number of bags.")] = 25,
+    ratio: Annotated[str, word("--ratio", "calibrated, kulsif or loglinear.")] = defaults.OUR_RATIO,
+    bags: Annotated[int, options.count("--bags", "The number of bags.")] = defaults.LEARNER_BAGS,
     categorical: Annotated[
         list[str] | None,
         word("--categorical", "Take this column's numbers as categories; repeatable.", "COLUMN"),
@@ -67,7 +69,7 @@ def assess(
       dragsim assess seen.xlsx --target ill --unlabeled rest.csv --learner tree
     """  # noqa: D301
     with reporting(context, quiet=quiet):
-        output = Output("assess", format, out, figure, no_figure)
+        output = Output(context, format, out, figure, no_figure)
         output.protect(file, unlabeled)
         from dragsim import learn
 

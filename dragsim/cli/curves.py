@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 import dragsim
+from dragsim import defaults
 from dragsim.cli import options, parsing
-from dragsim.cli.output import Output, reporting
-from dragsim.theory.methods import FOUR, METHODS
+from dragsim.cli.messages import reporting
+from dragsim.cli.output import Output
+from dragsim.methods import FOUR, METHODS
 
 
 def curves(
@@ -16,7 +18,7 @@ def curves(
     c: options.C = None,
     alpha: options.Alpha = None,
     b: options.B = None,
-    x: options.X = 1.0,
+    x: options.X = defaults.X,
     method: Annotated[
         list[str] | None,
         options.word("--method", f"{', '.join(METHODS)}; repeatable.  [default: the first four]"),
@@ -24,8 +26,8 @@ def curves(
     bags: Annotated[
         int | None, options.count("--bags", "The number of bags.  [default: infinitely many]")
     ] = None,
-    bag_fraction: options.BagFraction = 1.0,
-    engine: Annotated[str, options.word("--engine", "both, exact or mc.")] = "both",
+    bag_fraction: options.BagFraction = defaults.BAG_FRACTION,
+    engine: Annotated[str, options.word("--engine", "both, exact or mc.")] = defaults.ENGINE,
     draws: Annotated[
         int | None, options.count("--draws", "Monte Carlo draws.  [default: 1e6]")
     ] = None,
@@ -49,13 +51,11 @@ def curves(
       dragsim curves --bags 25 --b 0:5:11 --format latex --no-figure
       dragsim curves --engine exact --format csv --out curves.csv
     """  # noqa: D301
-    from dragsim.theory.setting import DEFAULT_RHO
-
     with reporting(context, quiet=quiet):
-        output = Output("curves", format, out, figure, no_figure)
+        output = Output(context, format, out, figure, no_figure)
         output.check_sweep(rho, c or alpha)
         result = dragsim.sweep_curves(
-            rho or DEFAULT_RHO,
+            rho or defaults.RHO,
             c or None,
             parsing.grid(b),
             alpha=alpha or None,

@@ -7,7 +7,7 @@ import typer
 
 import dragsim
 from dragsim.cli import options
-from dragsim.cli.output import log, reporting, tell
+from dragsim.cli.messages import log, reporting, tell
 
 
 def figures(

@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 import dragsim
+from dragsim import defaults
 from dragsim.cli import options, parsing
-from dragsim.cli.output import Output, reporting
-from dragsim.theory.methods import FOUR
+from dragsim.cli.messages import reporting
+from dragsim.cli.output import Output
+from dragsim.methods import FOUR
 
 
 def finite(
@@ -16,29 +18,32 @@ def finite(
     c: options.C = None,
     alpha: options.Alpha = None,
     b: options.B = None,
-    x: options.X = 1.0,
+    x: options.X = defaults.X,
     method: Annotated[
         list[str] | None,
         options.word("--method", f"{', '.join(FOUR)}; repeatable.  [default: all]"),
     ] = None,
     n: Annotated[
-        list[int] | None, options.count("--n", "Labelled rows; repeatable.  [default: 400]")
+        list[int] | None,
+        options.count("--n", f"Labelled rows; repeatable.  [default: {defaults.N_LABELED}]"),
     ] = None,
     unlabeled: Annotated[
         list[int] | None,
         options.count("--unlabeled", "Unlabelled rows; repeatable.  [default: 10 n]"),
     ] = None,
-    reps: Annotated[int, options.count("--reps", "Replications.")] = 20_000,
-    bags: Annotated[int, options.count("--bags", "The number of bags.")] = 200,
-    bag_fraction: options.BagFraction = 1.0,
-    design: Annotated[str, options.word("--design", "x is uniform or gaussian.")] = "uniform",
-    degree: Annotated[int, options.count("--degree", "The degree of the weights' basis.")] = 3,
+    reps: Annotated[int, options.count("--reps", "Replications.")] = defaults.REPS,
+    bags: Annotated[int, options.count("--bags", "The number of bags.")] = defaults.FINITE_BAGS,
+    bag_fraction: options.BagFraction = defaults.BAG_FRACTION,
+    design: Annotated[str, options.word("--design", "x is uniform or gaussian.")] = defaults.DESIGN,
+    degree: Annotated[
+        int, options.count("--degree", "The degree of the weights' basis.")
+    ] = defaults.DEGREE,
     reference: Annotated[
         str, options.word("--reference", "The sample that the weights match: unlabeled or pooled.")
-    ] = "unlabeled",
+    ] = defaults.REFERENCE,
     threshold: Annotated[
         str, options.word("--threshold", "The test's V1: oracle (true) or sandwich (estimated).")
-    ] = "oracle",
+    ] = defaults.THRESHOLD,
     store: options.Store = None,
     scheduler: options.Scheduler = None,
     format: options.Format = "table",
@@ -60,17 +65,15 @@ def finite(
       dragsim finite --design gaussian --n 100 --n 400 --reps 5000
       dragsim finite --unlabeled 200 --reference pooled
     """  # noqa: D301
-    from dragsim.theory.setting import DEFAULT_RHO
-
     with reporting(context, quiet=quiet):
-        output = Output("finite", format, out, figure, no_figure)
+        output = Output(context, format, out, figure, no_figure)
         output.check_sweep(rho, c or alpha, n, unlabeled)
         result = dragsim.sweep_finite(
-            rho or DEFAULT_RHO,
+            rho or defaults.RHO,
             c or None,
             parsing.grid(b),
             alpha=alpha or None,
-            n=n or 400,
+            n=n or defaults.N_LABELED,
             unlabeled=unlabeled or None,
             reps=reps,
             bags=bags,

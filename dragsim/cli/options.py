@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from dragsim import defaults
 from dragsim.cli import parsing
 
 
@@ -36,9 +37,11 @@ Quiet = Annotated[bool, typer.Option("--quiet", help="No progress or notes; warn
 
 Rho = Annotated[
     list[float] | None,
-    number("--rho", "The variance ratio V2/V1; repeatable.  [default: 0.8]"),
+    number("--rho", f"The variance ratio V2/V1; repeatable.  [default: {defaults.RHO}]"),
 ]
-C = Annotated[list[float] | None, number("--c", "The threshold; repeatable.  [default: 1.96]")]
+C = Annotated[
+    list[float] | None, number("--c", f"The threshold; repeatable.  [default: {defaults.C}]")
+]
 Alpha = Annotated[
     list[float] | None, number("--alpha", "The test's two-sided level, instead of --c; repeatable.")
 ]

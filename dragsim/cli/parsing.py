@@ -7,6 +7,8 @@ from fractions import Fraction
 
 import typer
 
+from dragsim.runtime.errors import InputValueError
+
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 
 
@@ -37,25 +39,31 @@ def count(text: str) -> int:
 
 def grid(text: str | None) -> list[float] | None:
     """Read the values of b: START:STOP:POINTS, or a list with commas."""
-    from dragsim.theory.setting import MAX_POINTS
-
     if text is None:
         return None
     try:
-        if ":" not in text:
-            return [number(part) for part in text.split(",")] if text.strip() else []
-        if text.count(":") != 2:
-            raise typer.BadParameter(f"{text!r} is neither a range nor a list.")
-        first, last, size = text.split(":")
-        start, stop, points = Fraction(_decimal(first)), Fraction(_decimal(last)), count(size)
+        if ":" in text:
+            return _range(text)
+        return [number(part) for part in text.split(",")] if text.strip() else []
     except typer.BadParameter as error:
-        raise ValueError(f"b must look like 0:5:101 or 0,1,2.5: {error.message}") from None
+        message = f"b must look like 0:5:101 or 0,1,2.5: {error.message}"
+        raise InputValueError("b", message) from None
+
+
+def _range(text: str) -> list[float]:
+    from dragsim.theory.limit.setting import MAX_POINTS
+
+    if text.count(":") != 2:
+        raise typer.BadParameter(f"{text!r} is neither a range nor a list.")
+    first, last, size = text.split(":")
+    start = Fraction(_decimal(first))
+    stop = Fraction(_decimal(last))
+    points = count(size)
     if not 1 <= points <= MAX_POINTS:
-        raise ValueError(f"b must hold from 1 to {MAX_POINTS:,} values, not {points:,}")
+        raise InputValueError("b", f"b must hold from 1 to {MAX_POINTS:,} values, not {points:,}")
     if points == 1 and start != stop:
-        raise ValueError(
-            f"b cannot run from {first} to {last} in one point: it is START:STOP:POINTS"
-        )
+        message = f"b cannot run from {first} to {last} in one point: it is START:STOP:POINTS"
+        raise InputValueError("b", message)
     # Exact arithmetic gives 0.15 where floating point would give 0.15000000000000002.
     step = (stop - start) / max(points - 1, 1)
     return [float(start + index * step) for index in range(points)]

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from dragsim import defaults
 from dragsim.cli import options
-from dragsim.cli.output import Output, reporting
+from dragsim.cli.messages import reporting
+from dragsim.cli.output import Output
 
 
 def study(
@@ -32,12 +34,14 @@ def study(
     unlabeled: Annotated[
         int | None, options.count("--unlabeled", "U.  [default: 1000, or 300 for small sets]")
     ] = None,
-    trials: Annotated[int, options.count("--trials", "Trials in each cell.")] = 30,
-    bags: Annotated[int, options.count("--bags", "The number of bags.")] = 25,
-    ratio: Annotated[str, options.word("--ratio", "kulsif, loglinear or calibrated.")] = "kulsif",
+    trials: Annotated[int, options.count("--trials", "Trials in each cell.")] = defaults.TRIALS,
+    bags: Annotated[int, options.count("--bags", "The number of bags.")] = defaults.LEARNER_BAGS,
+    ratio: Annotated[
+        str, options.word("--ratio", "kulsif, loglinear or calibrated.")
+    ] = defaults.PAPER_RATIO,
     split: Annotated[
         str, options.word("--split", "fixed, as in the paper, or fresh for each trial.")
-    ] = "fixed",
+    ] = defaults.SPLIT,
     data_dir: Annotated[
         Path | None,
         options.word("--data-dir", "A folder with the real sets.  [default: use OpenML]", "PATH"),
@@ -63,7 +67,7 @@ def study(
       dragsim study --all --data-dir data --split fresh --store runs
     """  # noqa: D301
     with reporting(context, quiet=quiet):
-        output = Output("study", format, out, figure, no_figure)
+        output = Output(context, format, out, figure, no_figure)
         from dragsim.study import run_study
 
         if data_dir:

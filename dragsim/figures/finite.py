@@ -7,12 +7,14 @@ import numpy as np
 
 from dragsim.figures.limit import pack, unpack
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.runtime.checks import DragsimWarning
-from dragsim.theory import panels
-from dragsim.theory.designs import DESIGNS
-from dragsim.theory.experiment import REFERENCES, effective_rho
-from dragsim.theory.finite import finite_curves, sweep_finite
-from dragsim.theory.methods import FOUR, METHODS
+from dragsim.methods import FOUR, METHODS
+from dragsim.report import style
+from dragsim.runtime.errors import DragsimWarning
+from dragsim.theory.finite.designs import DESIGNS
+from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
+from dragsim.theory.finite.run import finite_curves, sweep_finite
+from dragsim.theory.finite.view import run_settings
+from dragsim.theory.limit.views import panels, words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,14 +25,19 @@ _TOLERANCE = 1e-6  # Newton's last step can differ between processors
 
 def _observed() -> Numbers:
     result = finite_curves(rng=0)
-    return {"theory": pack(result.theory), "observed": pack(result.observed), **result._run()}
+    return {
+        "theory": pack(result.theory),
+        "observed": pack(result.observed),
+        **run_settings(result),
+    }
 
 
 def _draw_observed(numbers: Numbers, figure: "Figure") -> None:
-    theory, observed = unpack(numbers["theory"]), unpack(numbers["observed"])
+    theory = unpack(numbers["theory"])
+    observed = unpack(numbers["observed"])
     where = (
-        f"{observed.setting}, n = {numbers['n']}, N = {numbers['unlabeled']:,}, "
-        f"effective ρ = {theory.rho:.2f}"
+        f"{words.whole_setting(observed.setting)}, n = {numbers['n']}, "
+        f"N = {numbers['unlabeled']:,}, effective ρ = {theory.rho:.2f}"
     )
     panels.draw_row(list(figure.subplots(1, 3)), theory, observed, where)
     legend = f"Lines: closed forms.  Points: {numbers['reps']:,} replications, ± 2 s.e."
@@ -38,7 +45,9 @@ def _draw_observed(numbers: Numbers, figure: "Figure") -> None:
 
 
 def _gaps() -> Numbers:
-    sizes, reps, bags = [25, 50, 100, 200, 400, 800, 1600], 10_000, 25
+    sizes = [25, 50, 100, 200, 400, 800, 1600]
+    reps = 10_000
+    bags = 25
     gaps: Numbers = {}
     for design in DESIGNS:
         runs = sweep_finite(
@@ -53,7 +62,8 @@ def _gaps() -> Numbers:
 
 
 def _draw_gaps(numbers: Numbers, figure: "Figure") -> None:
-    n, axes = numbers["n"], figure.subplots(1, 2, sharey=True)
+    n = numbers["n"]
+    axes = figure.subplots(1, 2, sharey=True)
     for ax, (design, gaps) in zip(axes, numbers["gaps"].items(), strict=True):
         for name in FOUR:
             ax.loglog(n, gaps[name], marker=METHODS[name].marker, **METHODS[name].line())
@@ -70,8 +80,10 @@ def _draw_gaps(numbers: Numbers, figure: "Figure") -> None:
 
 
 def _references() -> Numbers:
-    n, reps = 400, 12_000
-    sizes, dense = [200, 400, 800, 1600, 4000], np.geomspace(180, 4400, 60).round().astype(int)
+    n = 400
+    reps = 12_000
+    sizes = [200, 400, 800, 1600, 4000]
+    dense = np.geomspace(180, 4400, 60).round().astype(int)
     found: Numbers = {}
     for reference in REFERENCES:
         with warnings.catch_warnings():
@@ -89,17 +101,18 @@ def _references() -> Numbers:
 
 
 def _draw_references(numbers: Numbers, figure: "Figure") -> None:
-    ax, at = figure.subplots(), numbers["simulated_at"]
-    looks = {"unlabeled": ("#882255", "-", "o"), "pooled": ("#332288", "--", "s")}
+    ax = figure.subplots()
+    at = numbers["simulated_at"]
+    looks = {"unlabeled": ("#882255", "-", "o"), "pooled": (style.DARK, "--", "s")}
     for reference, found in numbers["references"].items():
         colour, line, marker = looks[reference]
         ax.semilogx(numbers["theory_at"], found["theory"], line, color=colour, label=reference)
         bars = 2 * np.array(found["se"])
         ax.errorbar(at, found["v2"], bars, fmt=marker, color=colour, markerfacecolor="white")
-    for level, words in ((1, "no gain"), (numbers["rho"], "ρ of eq. 7")):
+    for level, label in ((1, "no gain"), (numbers["rho"], "ρ of eq. 7")):
         ax.axhline(level, color="0.6", linewidth=0.7)
         ax.text(
-            1, level, words, transform=ax.get_yaxis_transform(), ha="right", va="top", color="0.3"
+            1, level, label, transform=ax.get_yaxis_transform(), ha="right", va="top", color="0.3"
         )
     ax.set(xlabel="N / n", ylabel="effective ρ", ylim=(0, None))
     ax.set_xticks(at, [f"{ratio:g}" for ratio in at])
@@ -112,7 +125,7 @@ def _draw_references(numbers: Numbers, figure: "Figure") -> None:
 
 
 RECIPES = (
-    Recipe("finite", _observed, _draw_observed, panels.layout(1)[2], _TOLERANCE),
+    Recipe("finite", _observed, _draw_observed, panels.layout(1).size, _TOLERANCE),
     Recipe("convergence", _gaps, _draw_gaps, (7.5, 3.4), _TOLERANCE),
     Recipe("effective_rho", _references, _draw_references, (4.8, 3.6), _TOLERANCE),
 )

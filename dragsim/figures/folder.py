@@ -9,9 +9,10 @@ from typing import Any
 
 from dragsim.figures import finite, lecture, limit, study
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.io import style
-from dragsim.io.result import jsonable
+from dragsim.report import style
+from dragsim.report.formats import jsonable
 from dragsim.runtime import checks
+from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike, check_writable, write_atomic
 from dragsim.runtime.lazy import has_extra, install_hint, require
 from dragsim.runtime.progress import progress_bar
@@ -48,9 +49,10 @@ def write_figures(
     >>> [path.name for path in dragsim.write_figures("figures", only="predictors")]
     ['predictors.png']
     """
-    recipes, folder = _selected(only), Path(out)
+    recipes = _selected(only)
+    folder = Path(out)
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"out must be a folder, and {folder} is a file")
+        raise InputValueError("out", f"out must be a folder, and {folder} is a file")
     folder.mkdir(parents=True, exist_ok=True)
     for recipe in recipes:
         for ending in ("png", "json"):
@@ -108,7 +110,7 @@ def _selected(only: str | Iterable[str] | None) -> list[Recipe]:
     skipped = [name for name in RECIPES if RECIPES[name].needs_learn and not has_extra("learn")]
     if skipped:
         message = f"skipping {', '.join(skipped)}: {install_hint('learn')} to include them"
-        warnings.warn(message, checks.DragsimWarning, stacklevel=3)
+        warnings.warn(message, DragsimWarning, stacklevel=3)
     return [recipe for name, recipe in RECIPES.items() if name not in skipped]
 
 
@@ -124,7 +126,8 @@ def _made(recipes: list[Recipe], progress: bool) -> Iterator[tuple[Recipe, Numbe
 
 
 def _staleness(folder: Path, recipe: Recipe, numbers: Numbers) -> str | None:
-    record, picture = folder / f"{recipe.name}.json", folder / f"{recipe.name}.png"
+    record = folder / f"{recipe.name}.json"
+    picture = folder / f"{recipe.name}.png"
     for path in (record, picture):
         if not path.is_file():
             return f"{path.name} is missing"
@@ -132,7 +135,8 @@ def _staleness(folder: Path, recipe: Recipe, numbers: Numbers) -> str | None:
         stored = json.loads(record.read_bytes())
         if stored["format_version"] != FORMAT_VERSION:
             return f"{record.name} has format {stored['format_version']}, not {FORMAT_VERSION}"
-        old, digest = stored["numbers"], stored["picture_sha256"]
+        old = stored["numbers"]
+        digest = stored["picture_sha256"]
     except (ValueError, KeyError, TypeError):
         return f"{record.name} is damaged"
     if difference := _difference(old, numbers, recipe.tolerance, "numbers"):
@@ -145,7 +149,8 @@ def _staleness(folder: Path, recipe: Recipe, numbers: Numbers) -> str | None:
 def _difference(old: Any, new: Any, tolerance: float, where: str) -> str | None:
     """Describe the first place at which two JSON values differ by more than the tolerance."""
     if isinstance(old, list) and isinstance(new, list):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
+        old = dict(enumerate(old))
+        new = dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
         if old.keys() != new.keys():
             return f"{where} has other entries than the stored ones"

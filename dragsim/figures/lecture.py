@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dragsim.arrays import Floats
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.runtime.checks import Floats
-from dragsim.theory.methods import METHODS
+from dragsim.methods import METHODS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 def _pocket() -> Numbers:
-    from dragsim.learn.dragging import DraggingClassifier
-    from dragsim.learn.perceptron import PocketPerceptron
+    from dragsim.learn import DraggingClassifier, PocketPerceptron
 
-    rng, updates = np.random.default_rng(4), 1000
+    rng = np.random.default_rng(4)
+    updates = 1000
     X = rng.uniform(-1, 1, (40, 2))
     y = np.where((X > -0.45).all(axis=1), 1, -1)
     bagging = DraggingClassifier(
@@ -27,12 +27,15 @@ def _pocket() -> Numbers:
 
 
 def _draw_pocket(numbers: Numbers, figure: "Figure") -> None:
-    ax, X, y = figure.subplots(), np.array(numbers["X"]), np.array(numbers["y"])
+    ax = figure.subplots()
+    X = np.array(numbers["X"])
+    y = np.array(numbers["y"])
     x1, x2 = np.meshgrid(*[np.linspace(-1.05, 1.05, 900)] * 2)
-    votes, colour = np.zeros_like(x1), METHODS["bagging"].colour
+    votes = np.zeros_like(x1)
+    colour = METHODS["bagging"].colour
     for index, (w0, w1, w2) in enumerate(numbers["lines"]):
         votes += np.sign(w0 + w1 * x1 + w2 * x2)
-        foot = -w0 / (w1**2 + w2**2) * np.array([w1, w2])
+        foot = -w0 / (w1**2 + w2**2) * np.array([w1, w2])  # the line's point nearest to 0
         ends = foot + np.outer([-3, 3], [-w2, w1]) / np.hypot(w1, w2)
         ax.plot(*ends.T, color="0.75", linewidth=0.6, label=None if index else "one bag")
     ax.contourf(x1, x2, votes, levels=[0, np.inf], colors=[colour], alpha=0.1)
@@ -62,10 +65,13 @@ def _truth(X: Floats) -> Floats:
 def _trees() -> Numbers:
     from sklearn.tree import DecisionTreeRegressor
 
-    from dragsim.learn.decomposition import bias_variance
-    from dragsim.learn.dragging import DraggingRegressor
+    from dragsim.learn import DraggingRegressor, bias_variance
+    from dragsim.learn.blending.views import bar_lengths, consensus_terms
 
-    n, unlabeled, rounds, bags = 60, 600, 100, 25
+    n = 60
+    unlabeled = 600
+    rounds = 100
+    bags = 25
 
     def draw(rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
         X = rng.uniform(-1, 1, (n + unlabeled, 2))
@@ -88,17 +94,16 @@ def _trees() -> Numbers:
         )
         for one in (unweighted, draw)
     )
-    (_, tree), (_, bagging), (_, consensus) = bagged._rows()
-    rows = [tree, bagging, dragged.others["ensemble"], consensus]
+    rows = [bagged, bagged.others["ensemble"], dragged.others["ensemble"], consensus_terms(bagged)]
     return {
         "settings": f"n = {n}, N = {unlabeled}, {bags} bags, KuLSIF weights, {rounds} rounds",
         "names": ["tree", "bagged", "dragged", "consensus"],
-        **{key: [getattr(row, key) for row in rows] for key in ("bias2", "variance", "mse_se")},
+        **bar_lengths(rows),
     }
 
 
 def _draw_trees(numbers: Numbers, figure: "Figure") -> None:
-    from dragsim.learn.decomposition import draw_bars
+    from dragsim.learn.blending.views import draw_bars
 
     ax = figure.subplots()
     draw_bars(ax, numbers["names"], numbers, "bias²")

@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dragsim import defaults
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.theory import panels
-from dragsim.theory.curves import Curves
-from dragsim.theory.exact import exact_curves
-from dragsim.theory.methods import METHODS
-from dragsim.theory.moments import Moments
-from dragsim.theory.predictors import g, g_bagged
-from dragsim.theory.setting import DEFAULT_C, Setting
-from dragsim.theory.sweep import Sweep, sweep_curves
+from dragsim.methods import METHODS
+from dragsim.theory.limit.curves import Curves
+from dragsim.theory.limit.exact import exact_curves
+from dragsim.theory.limit.moments import Moments
+from dragsim.theory.limit.rules import g, g_bagged
+from dragsim.theory.limit.setting import Setting
+from dragsim.theory.limit.sweep import Sweep, sweep_curves
+from dragsim.theory.limit.views import panels
+from dragsim.theory.limit.views.sweep import SweepView
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +38,8 @@ def unpack(numbers: Numbers) -> Curves:
         name: Moments(**{key: np.array(values) for key, values in columns.items()})
         for name, columns in numbers["moments"].items()
     }
-    setting, b = Setting(**numbers["setting"]), np.array(numbers["b"])
+    setting = Setting(**numbers["setting"])
+    b = np.array(numbers["b"])
     return Curves(numbers["engine"], setting, b, moments, numbers["draws"], numbers["seed"])
 
 
@@ -46,12 +49,13 @@ def _figure1() -> Numbers:
 
 
 def _draw_figure1(numbers: Numbers, figure: "Figure") -> None:
-    Sweep((unpack(numbers["exact"]),), (unpack(numbers["mc"]),), ())._fill(figure)
+    sweep = Sweep(exact=(unpack(numbers["exact"]),), mc=(unpack(numbers["mc"]),), agreement=())
+    SweepView(sweep).fill(figure)
 
 
 def _predictors() -> Numbers:
     z = np.arange(-250, 251) / 50
-    return {"c": DEFAULT_C, "z": z, "g": g(z, DEFAULT_C), "g_bagged": g_bagged(z, DEFAULT_C)}
+    return {"c": defaults.C, "z": z, "g": g(z), "g_bagged": g_bagged(z)}
 
 
 def _draw_predictors(numbers: Numbers, figure: "Figure") -> None:
@@ -66,7 +70,8 @@ def _draw_predictors(numbers: Numbers, figure: "Figure") -> None:
 
 
 def _losses() -> Numbers:
-    b, c = np.arange(81) / 10, np.arange(61) / 10
+    b = np.arange(81) / 10
+    c = np.arange(61) / 10
     ratios = {}
     for rho in (0.3, 0.8):
         rows = [exact_curves(rho, one, b, methods=["bagging", "dragging"]) for one in c]
@@ -77,8 +82,10 @@ def _losses() -> Numbers:
 def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
     from matplotlib import colormaps
 
-    b, c = numbers["b"], numbers["c"]
-    gains, losses = [0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9], [1, 1.02, 1.05, 1.12]
+    b = numbers["b"]
+    c = numbers["c"]
+    gains = [0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9]
+    losses = [1, 1.02, 1.05, 1.12]
     colours = [
         *colormaps["Blues"](np.linspace(0.9, 0.1, len(gains))),
         *colormaps["Oranges"](np.linspace(0.25, 0.7, len(losses) - 1)),
@@ -87,15 +94,15 @@ def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
     for ax, (rho, ratio) in zip(axes, numbers["ratios"].items(), strict=True):
         filled = ax.contourf(b, c, ratio, levels=gains + losses, colors=colours)
         ax.contour(b, c, ratio, levels=[1], colors="black", linewidths=1)
-        ax.axhline(DEFAULT_C, color="black", linestyle=":", linewidth=0.8)
+        ax.axhline(defaults.C, color="black", linestyle=":", linewidth=0.8)
         ax.set(xlabel="b", title=f"ρ = {rho}")
     axes[0].set_ylabel("c")
     figure.colorbar(filled, ax=axes, ticks=gains + losses, label="MSE of dragging / MSE of bagging")
-    figure.suptitle(f"Dragging loses to bagging inside the solid line.  Dotted: c = {DEFAULT_C}.")
+    figure.suptitle(f"Dragging loses to bagging inside the solid line.  Dotted: c = {defaults.C}.")
 
 
 RECIPES = (
-    Recipe("figure1", _figure1, _draw_figure1, panels.layout(1)[2]),
+    Recipe("figure1", _figure1, _draw_figure1, panels.layout(1).size),
     Recipe("predictors", _predictors, _draw_predictors, (4.2, 3.2)),
     Recipe("losses", _losses, _draw_losses, (7.5, 3.4)),
 )

@@ -20,9 +20,10 @@ def _rows(ratio: str) -> Numbers:
 
 
 def _draw(numbers: Numbers, figure: "Figure") -> None:
-    rows, columns, size = differences.layout(numbers["rows"])
-    figure.set_size_inches(size)
-    differences.draw(list(figure.subplots(rows, columns, squeeze=False).flat), numbers["rows"])
+    layout = differences.layout(numbers["rows"])
+    figure.set_size_inches(layout.size)
+    axes = figure.subplots(layout.rows, layout.columns, squeeze=False)
+    differences.draw(list(axes.flat), numbers["rows"])
     figure.suptitle(differences.title(numbers["settings"]))
 
 

@@ -8,40 +8,48 @@ from typing import TYPE_CHECKING
 from dragsim.runtime.lazy import exports
 
 if TYPE_CHECKING:
-    from dragsim.learn.assessing.data import read_data as read_data
-    from dragsim.learn.assessing.run import assess as assess
-    from dragsim.learn.blending import BlendingClassifier as BlendingClassifier
-    from dragsim.learn.blending import BlendingRegressor as BlendingRegressor
-    from dragsim.learn.calibrated import CalibratedRatio as CalibratedRatio
-    from dragsim.learn.decomposition import bias_variance as bias_variance
-    from dragsim.learn.disagreement import ambiguity as ambiguity
-    from dragsim.learn.dragging import DraggingClassifier as DraggingClassifier
-    from dragsim.learn.dragging import DraggingRegressor as DraggingRegressor
-    from dragsim.learn.drssl import DensityRatioClassifier as DensityRatioClassifier
-    from dragsim.learn.drssl import DensityRatioRegressor as DensityRatioRegressor
-    from dragsim.learn.kulsif import KuLSIF as KuLSIF
-    from dragsim.learn.loglinear import LogLinearRatio as LogLinearRatio
-    from dragsim.learn.perceptron import PocketPerceptron as PocketPerceptron
-    from dragsim.learn.quiz import quiz_blend as quiz_blend
-    from dragsim.learn.stump import DecisionStump as DecisionStump
+    from dragsim.data.sample import Data as Data
+    from dragsim.data.sample import read_data as read_data
+    from dragsim.learn.blending.ambiguity import Ambiguity as Ambiguity
+    from dragsim.learn.blending.ambiguity import ambiguity as ambiguity
+    from dragsim.learn.blending.bias_variance import BiasVariance as BiasVariance
+    from dragsim.learn.blending.bias_variance import bias_variance as bias_variance
+    from dragsim.learn.blending.estimators import BlendingClassifier as BlendingClassifier
+    from dragsim.learn.blending.estimators import BlendingRegressor as BlendingRegressor
+    from dragsim.learn.blending.perceptron import PocketPerceptron as PocketPerceptron
+    from dragsim.learn.blending.quiz import quiz_blend as quiz_blend
+    from dragsim.learn.blending.stump import DecisionStump as DecisionStump
+    from dragsim.learn.dragging.drssl import DensityRatioClassifier as DensityRatioClassifier
+    from dragsim.learn.dragging.drssl import DensityRatioRegressor as DensityRatioRegressor
+    from dragsim.learn.dragging.estimators import DraggingClassifier as DraggingClassifier
+    from dragsim.learn.dragging.estimators import DraggingRegressor as DraggingRegressor
+    from dragsim.learn.inference.assess import Assessment as Assessment
+    from dragsim.learn.inference.assess import assess as assess
+    from dragsim.learn.ratios.calibrated import CalibratedRatio as CalibratedRatio
+    from dragsim.learn.ratios.kulsif import KuLSIF as KuLSIF
+    from dragsim.learn.ratios.loglinear import LogLinearRatio as LogLinearRatio
 
 _HOMES = {
-    "LogLinearRatio": "loglinear",
-    "KuLSIF": "kulsif",
-    "CalibratedRatio": "calibrated",
-    "DensityRatioRegressor": "drssl",
-    "DensityRatioClassifier": "drssl",
-    "DraggingRegressor": "dragging",
-    "DraggingClassifier": "dragging",
-    "BlendingRegressor": "blending",
-    "BlendingClassifier": "blending",
-    "quiz_blend": "quiz",
-    "ambiguity": "disagreement",
-    "bias_variance": "decomposition",
-    "PocketPerceptron": "perceptron",
-    "DecisionStump": "stump",
-    "assess": "assessing.run",
-    "read_data": "assessing.data",
+    "LogLinearRatio": "learn.ratios.loglinear",
+    "KuLSIF": "learn.ratios.kulsif",
+    "CalibratedRatio": "learn.ratios.calibrated",
+    "DensityRatioRegressor": "learn.dragging.drssl",
+    "DensityRatioClassifier": "learn.dragging.drssl",
+    "DraggingRegressor": "learn.dragging.estimators",
+    "DraggingClassifier": "learn.dragging.estimators",
+    "BlendingRegressor": "learn.blending.estimators",
+    "BlendingClassifier": "learn.blending.estimators",
+    "quiz_blend": "learn.blending.quiz",
+    "ambiguity": "learn.blending.ambiguity",
+    "Ambiguity": "learn.blending.ambiguity",
+    "bias_variance": "learn.blending.bias_variance",
+    "BiasVariance": "learn.blending.bias_variance",
+    "PocketPerceptron": "learn.blending.perceptron",
+    "DecisionStump": "learn.blending.stump",
+    "assess": "learn.inference.assess",
+    "Assessment": "learn.inference.assess",
+    "read_data": "data.sample",
+    "Data": "data.sample",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = exports(__name__, _HOMES, extra="learn")

@@ -1,1 +1,1 @@
-"""Argument checks, seeded streams, workers, progress, atomic writes and the store. Not public."""
+"""Errors, checks, seeds, Numba's options, workers, progress, files and the store. Not public."""

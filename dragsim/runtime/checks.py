@@ -1,7 +1,4 @@
-"""Argument checks.
-
-Every message begins with the argument's name, which the command line maps to its option.
-"""
+"""Argument checks. Each takes the argument's name, for its error, and returns the checked value."""
 
 import difflib
 import math
@@ -10,13 +7,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-
-
-class DragsimWarning(UserWarning):
-    """A result was computed, but something limits what it means."""
+from dragsim.runtime.errors import InputTypeError, InputValueError
 
 
 def real(
@@ -31,16 +23,16 @@ def real(
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
+        raise InputTypeError(name, f"{name} must be a number, not {value!r}")
     number = float(value)
     if not math.isfinite(number):
-        raise ValueError(f"{name} must be finite, not {number}")
+        raise InputValueError(name, f"{name} must be finite, not {number}")
     if above is not None and number <= above:
-        raise ValueError(f"{name} must be above {above:g}, not {number:.15g}")
+        raise InputValueError(name, f"{name} must be above {above:g}, not {number:.15g}")
     if at_least is not None and number < at_least:
-        raise ValueError(f"{name} must be at least {at_least:g}, not {number:.15g}")
+        raise InputValueError(name, f"{name} must be at least {at_least:g}, not {number:.15g}")
     if at_most is not None and number > at_most:
-        raise ValueError(f"{name} must be at most {at_most:g}, not {number:.15g}")
+        raise InputValueError(name, f"{name} must be at most {at_most:g}, not {number:.15g}")
     return number
 
 
@@ -51,12 +43,12 @@ def integer(name: str, value: object, *, at_least: int = 1, at_most: int | None 
     else:
         number = real(name, value)
         if not number.is_integer():
-            raise ValueError(f"{name} must be a whole number, not {number:.15g}")
+            raise InputValueError(name, f"{name} must be a whole number, not {number:.15g}")
         count = int(number)
     if count < at_least:
-        raise ValueError(f"{name} must be at least {at_least:,}, not {count:,}")
+        raise InputValueError(name, f"{name} must be at least {at_least:,}, not {count:,}")
     if at_most is not None and count > at_most:
-        raise ValueError(f"{name} must be at most {at_most:,}, not {count:,}")
+        raise InputValueError(name, f"{name} must be at most {at_most:,}, not {count:,}")
     return count
 
 
@@ -73,8 +65,8 @@ def choice(name: str, value: object, known: Collection[str]) -> str:
         return value
     message = f"{name} must be one of {', '.join(known)}, not {value!r}."
     if not isinstance(value, str):
-        raise TypeError(message)
-    raise ValueError(message + suggestion(value, known))
+        raise InputTypeError(name, message)
+    raise InputValueError(name, message + suggestion(value, known))
 
 
 def one_or_many(name: str, values: object) -> tuple[Any, ...]:
@@ -88,12 +80,5 @@ def one_or_many(name: str, values: object) -> tuple[Any, ...]:
         if value not in distinct:
             distinct.append(value)
     if not distinct:
-        raise ValueError(f"{name} must hold at least one value")
+        raise InputValueError(name, f"{name} must hold at least one value")
     return tuple(distinct)
-
-
-def frozen(values: object) -> Floats:
-    """Return a read-only float copy of `values`, for use in a frozen result."""
-    array = np.array(values, dtype=np.float64)
-    array.flags.writeable = False
-    return array

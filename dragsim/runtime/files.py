@@ -7,6 +7,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from dragsim.runtime.errors import InputValueError
+
 PathLike = str | os.PathLike[str]
 
 
@@ -18,20 +20,27 @@ def _is_stream(path: Path) -> bool:
 def check_writable(name: str, path: PathLike) -> Path:
     """Refuse, before any long work, a path that `write_atomic` could not write."""
     target = Path(path)
-    problem = f"{name} cannot be written to {target}"
     try:
-        if target.is_dir():
-            raise ValueError(f"{problem}: it is a folder")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise ValueError(f"{problem}: the file is read-only")
-        if not _is_stream(target):
-            folder = target.resolve().parent
-            if not folder.is_dir():
-                raise ValueError(f"{problem}: the folder {target.parent} does not exist")
-            tempfile.TemporaryFile(dir=folder).close()
+        obstacle = _obstacle(target)
     except OSError as error:
-        raise ValueError(f"{problem}: {error.strerror}") from error
+        obstacle = error.strerror
+    if obstacle:
+        raise InputValueError(name, f"{name} cannot be written to {target}: {obstacle}")
     return target
+
+
+def _obstacle(target: Path) -> str | None:
+    """Say what stands in the way of writing a file, if anything does."""
+    if target.is_dir():
+        return "it is a folder"
+    if target.exists() and not os.access(target, os.W_OK):
+        return "the file is read-only"
+    if not _is_stream(target):
+        folder = target.resolve().parent
+        if not folder.is_dir():
+            return f"the folder {target.parent} does not exist"
+        tempfile.TemporaryFile(dir=folder).close()
+    return None
 
 
 def write_atomic(path: PathLike, content: str | bytes, *, replace: bool = True) -> None:

@@ -3,17 +3,15 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+from dragsim.runtime.errors import MissingExtraError
 
 _EXTRAS = {
     "learn": ("sklearn", "joblib", "pandas", "openpyxl"),
     "cluster": ("distributed",),
 }
-
-
-class MissingExtraError(ImportError):
-    """An optional dependency is not installed."""
 
 
 def has_extra(extra: str) -> bool:
@@ -33,17 +31,26 @@ def require(extra: str, purpose: str) -> None:
 
 
 def exports(
-    package: str, homes: Mapping[str, str], *, extra: str | None = None
+    package: str,
+    homes: Mapping[str, str],
+    *,
+    subpackages: Sequence[str] = (),
+    extra: str | None = None,
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """Return a package's ``__getattr__`` and ``__dir__``, given each public name's module."""
 
     def load(name: str) -> Any:
+        if name in subpackages:
+            return importlib.import_module(f"{package}.{name}")
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         if extra:
             require(extra, package)
-        value = getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
+        value = getattr(importlib.import_module(f"dragsim.{homes[name]}"), name)
         setattr(sys.modules[package], name, value)
         return value
 
-    return load, lambda: sorted({*homes, *vars(sys.modules[package])})
+    def names() -> list[str]:
+        return sorted({*homes, *subpackages, *vars(sys.modules[package])})
+
+    return load, names

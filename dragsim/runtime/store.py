@@ -12,6 +12,7 @@ from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
 
+from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike, check_writable, write_atomic
 
 FORMAT_VERSION = 1
@@ -22,29 +23,29 @@ def _checksum(name: str, value: Any) -> str:
 
 
 class Store:
-    """Open or create a store, and refuse one that was made with other settings."""
+    """Open or create a store, and refuse one that was made with other settings.
 
-    def __init__(self, path: PathLike, settings: Mapping[str, Any]) -> None:
-        self._folder = folder = Path(path)
+    `identity` has the settings for each file of them, by its name: "store" for those of the whole
+    run, and further ones for settings that only some units depend on.
+    """
+
+    def __init__(self, path: PathLike, identity: Mapping[str, Mapping[str, Any]]) -> None:
+        folder = Path(path)
+        self._folder = folder
         manifest = folder / "store.json"
         if folder.exists() and not folder.is_dir():
-            raise ValueError(f"store must be a folder, and {folder} is a file")
+            raise InputValueError("store", f"store must be a folder, and {folder} is a file")
         folder.mkdir(parents=True, exist_ok=True)
-        if (
-            any(not item.name.startswith(".") for item in folder.iterdir())
-            and not manifest.exists()
-        ):
-            raise ValueError(
-                f"store {folder} holds files but no store.json, so it is damaged or is not a "
-                "store: choose a new or empty folder"
+        holds_files = any(not item.name.startswith(".") for item in folder.iterdir())
+        if holds_files and not manifest.exists():
+            raise self._refusal(
+                "holds files but no store.json, so it is damaged or is not a store: choose a new "
+                "or empty folder"
             )
-        self._agree(manifest, settings)
+        for name, settings in identity.items():
+            self._agree(folder / f"{name}.json", settings)
         (folder / "units").mkdir(exist_ok=True)
         check_writable("store", folder / "units" / "unit.json")
-
-    def pin(self, key: str, settings: Mapping[str, Any]) -> None:
-        """Hold the store to further settings that only some units depend on."""
-        self._agree(self._folder / f"{key}.json", settings)
 
     def __contains__(self, key: str) -> bool:
         return self._unit(key).exists()
@@ -64,17 +65,18 @@ class Store:
         if not path.exists():
             self._write(path, settings)
         stored = self._read(path, "Restore that file, or choose another folder")
-        wanted = json.loads(json.dumps(settings))
-        names = ["command"] if stored.get("command") != wanted.get("command") else wanted
+        wanted = json.loads(json.dumps(settings))  # tuples become lists, as in the file
+        if stored.get("command") != wanted.get("command"):
+            wanted = {"command": wanted.get("command")}  # nothing else is comparable
         differences = [
-            f"{name} is {brief(stored.get(name))} there and {brief(wanted[name])} here"
-            for name in names
-            if stored.get(name) != wanted[name]
+            f"{name} is {brief(stored.get(name))} there and {brief(value)} here"
+            for name, value in wanted.items()
+            if stored.get(name) != value
         ]
         if differences:
-            raise ValueError(
-                f"store {self._folder} was made with other settings: {'; '.join(differences)}. "
-                "Use its settings, or another folder."
+            raise self._refusal(
+                f"was made with other settings: {'; '.join(differences)}. Use its settings, or "
+                "another folder."
             )
 
     def _write(self, path: Path, value: Any) -> None:
@@ -83,17 +85,20 @@ class Store:
         write_atomic(path, json.dumps(document) + "\n", replace=False)
 
     def _read(self, path: Path, remedy: str) -> Any:
-        damaged = f"store {self._folder} is damaged: {path}"
         try:
             document = json.loads(path.read_bytes())
             version = document["format_version"]
         except (ValueError, KeyError, TypeError):
-            raise ValueError(f"{damaged} is cut short or is not ours. {remedy}.") from None
+            problem = f"is damaged: {path} is cut short or is not ours. {remedy}."
+            raise self._refusal(problem) from None
         if version != FORMAT_VERSION:
-            raise ValueError(
-                f"store {self._folder} has format {version}, and this dragsim reads format "
-                f"{FORMAT_VERSION}: upgrade dragsim"
+            raise self._refusal(
+                f"has format {version}, and this dragsim reads format {FORMAT_VERSION}: upgrade "
+                "dragsim"
             )
         if document.get("sha256") != _checksum(path.name, document.get("value")):
-            raise ValueError(f"{damaged} does not match its checksum. {remedy}.")
+            raise self._refusal(f"is damaged: {path} does not match its checksum. {remedy}.")
         return document["value"]
+
+    def _refusal(self, problem: str) -> InputValueError:
+        return InputValueError("store", f"store {self._folder} {problem}")

@@ -8,8 +8,8 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from dragsim.arrays import Mask
 from dragsim.runtime import checks
 
 K = TypeVar("K")
@@ -28,7 +28,7 @@ def worker_count(workers: int | None) -> int:
     return os.cpu_count() or 1
 
 
-def stop_flag() -> NDArray[np.bool_]:
+def stop_flag() -> Mask:
     """Return a one-element array that turns true if the calling task's run is abandoned.
 
     A kernel that can take long polls it, and its caller then calls `checkpoint`.

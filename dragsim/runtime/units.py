@@ -2,12 +2,16 @@
 
 import functools
 import logging
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from dragsim.runtime.backends import Backend
+from dragsim.runtime.backends import Backend, open_backend
+from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.files import PathLike
 from dragsim.runtime.progress import progress_bar
+from dragsim.runtime.seeds import Seed, resolve_seed
 from dragsim.runtime.store import Store
 
 
@@ -22,57 +26,96 @@ class Unit(Protocol):
         """Do the work."""
 
 
-U = TypeVar("U", bound=Unit)
+AnyUnit = TypeVar("AnyUnit", bound=Unit)
 
 
-def _numbered(index: int, unit: Unit) -> tuple[int, Any]:
-    return index, unit()
+@dataclass(frozen=True)
+class Execution:
+    """How a long job runs. Only the seed affects its result."""
+
+    seed: int
+    workers: int | None
+    store: PathLike | None
+    scheduler: Any
+    progress: bool
+
+    @classmethod
+    def checked(
+        cls, rng: Seed, workers: int | None, store: PathLike | None, scheduler: Any, progress: bool
+    ) -> "Execution":
+        """Settle the seed. A store is refused if the seed would be another one next time."""
+        if store is not None and rng is None:
+            message = "store needs a seed, so that the run can go on: give `rng`"
+            raise InputValueError("store", message)
+        return cls(resolve_seed(rng), workers, store, scheduler, progress)
+
+    @contextmanager
+    def running(
+        self,
+        units: Callable[[], Iterable[AnyUnit]],
+        *,
+        label: str,
+        processes: bool,
+        identity: Callable[[], Mapping[str, Mapping[str, Any]]] = dict,
+    ) -> Iterator[Iterator[tuple[AnyUnit, Any]]]:
+        """Yield an iterator over each unit and its result, in order, however the work was split.
+
+        `units` is called for each pass over them, so that they need not all be in memory.
+        `identity` is called only for a store, and gives the settings that `Store` holds it to.
+        """
+        with open_backend(self.workers, self.scheduler, processes=processes) as backend:
+            store = None if self.store is None else Store(self.store, identity())
+            with closing(_in_order(units, backend, store, label, self.progress)) as results:
+                yield results
 
 
-def run_units(
-    units: Callable[[], Iterable[U]],
+def _run_numbered(index: int, unit: Unit) -> tuple[int, str, Any]:
+    return index, unit.key, unit()
+
+
+def _saved_positions(units: Iterable[Unit], store: Store | None) -> set[int]:
+    """Return the positions of the units in the store. A damaged one is refused before any work."""
+    saved: set[int] = set()
+    if store is None:
+        return saved
+    for index, unit in enumerate(units):
+        if unit.key in store:
+            store.load(unit.key)
+            saved.add(index)
+    return saved
+
+
+def _in_order(
+    units: Callable[[], Iterable[AnyUnit]],
     backend: Backend,
     store: Store | None,
-    *,
     label: str,
     progress: bool,
-) -> Generator[tuple[U, Any], None, None]:
-    """Yield each unit with its result, in the units' order, however the work was split.
-
-    `units` is called for each pass over them, so that they need not all be in memory.
-    """
-    total, saved = 0, set()
-    for index, unit in enumerate(units()):
-        total += 1
-        if store is not None and unit.key in store:
-            store.load(unit.key)  # a damaged store is refused before any work
-            saved.add(index)
+) -> Generator[tuple[AnyUnit, Any], None, None]:
+    total = sum(1 for _ in units())
+    saved = _saved_positions(units(), store)
     if saved:
-        logging.getLogger("dragsim").info(
-            f"Reusing {len(saved):,} of {total:,} units from the store."
-        )
+        log = logging.getLogger("dragsim")
+        log.info(f"Reusing {len(saved):,} of {total:,} units from the store.")
+    tasks = (
+        functools.partial(_run_numbered, index, unit)
+        for index, unit in enumerate(units())
+        if index not in saved
+    )
 
-    keys: dict[int, str] = {}
-
-    def tasks() -> Generator[Callable[[], Any], None, None]:
-        for index, unit in enumerate(units()):
-            if index not in saved:
-                keys[index] = unit.key
-                yield functools.partial(_numbered, index, unit)
-
-    early: dict[int, Any] = {}
+    ready: dict[int, Any] = {}  # results that wait for their turn
     with (
         progress_bar(label, total, enabled=progress, done=len(saved)) as advance,
-        closing(backend(tasks())) as finished,
+        closing(backend(tasks)) as finished,
     ):
         for index, unit in enumerate(units()):
             if store is not None and index in saved:
-                early[index] = store.load(unit.key)
-            while index not in early:
-                arrived, value = next(finished)
-                early[arrived], key = value, keys.pop(arrived)
+                ready[index] = store.load(unit.key)
+            while index not in ready:
+                position, key, value = next(finished)
+                ready[position] = value
                 if store is not None:
                     store.save(key, value)
                 advance()
-            yield unit, early.pop(index)
+            yield unit, ready.pop(index)
         next(finished, None)  # lets the backend end by itself

@@ -5,10 +5,16 @@ from typing import TYPE_CHECKING
 from dragsim.runtime.lazy import exports
 
 if TYPE_CHECKING:
-    from dragsim.learn.learners import Learner as Learner
+    from dragsim.learn.dragging.learners import Learner as Learner
     from dragsim.study.datasets import Dataset as Dataset
+    from dragsim.study.result import Study as Study
     from dragsim.study.run import run_study as run_study
 
-_HOMES = {"Dataset": "datasets", "Learner": "run", "run_study": "run"}
+_HOMES = {
+    "run_study": "study.run",
+    "Study": "study.result",
+    "Dataset": "study.datasets",
+    "Learner": "learn.dragging.learners",
+}
 __all__ = list(_HOMES)
 __getattr__, __dir__ = exports(__name__, _HOMES, extra="learn")

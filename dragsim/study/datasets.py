@@ -10,9 +10,11 @@ import numpy as np
 from sklearn import datasets
 from sklearn.utils.validation import check_array
 
-from dragsim.learn import samples
+from dragsim.arrays import Floats, Targets
+from dragsim.learn.models import inputs
 from dragsim.runtime import checks
-from dragsim.runtime.checks import Floats
+from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.seeds import sklearn_seed
 
 Draw = Callable[[np.random.Generator, int], tuple[Any, Any]]
 
@@ -48,9 +50,9 @@ class Dataset:
     draw: Draw | None = None
 
     def __post_init__(self) -> None:
-        checks.choice("task", self.task, ("regression", "classification"))
+        checks.choice("task", self.task, inputs.TASKS)
         if (self.draw is None) == (self.X is None):
-            raise ValueError(f"dataset {self.name!r} needs either X and y, or draw")
+            raise InputValueError(None, f"dataset {self.name!r} needs either X and y, or draw")
         if self.draw is None:
             X, y = self._checked(self.X, self.y)
             object.__setattr__(self, "X", X)
@@ -61,12 +63,12 @@ class Dataset:
         """Whether the task is classification."""
         return self.task == "classification"
 
-    def _checked(self, X: Any, y: Any) -> tuple[Floats, Any]:
+    def _checked(self, X: Any, y: Any) -> tuple[Floats, Targets]:
         X = check_array(X, dtype=np.float64, order="C", input_name="X")
-        y = samples.targets(y, len(X), classes=self.classes)
+        y = inputs.targets(y, len(X), classes=self.classes)
         return X, y.astype(str) if y.dtype == object else y
 
-    def shuffled(self, rng: np.random.Generator, rows: int) -> tuple[Floats, Any]:
+    def shuffled(self, rng: np.random.Generator, rows: int) -> tuple[Floats, Targets]:
         """Return all fixed rows in a random order, or `rows` new ones."""
         if self.draw is not None:
             return self._checked(*self.draw(rng, rows))
@@ -82,13 +84,14 @@ class Dataset:
 
 
 def _friedman(make: Any, noise: float, rng: np.random.Generator, rows: int) -> tuple[Any, Any]:
-    X, y = make(rows, noise=noise, random_state=int(rng.integers(2**31 - 1)))
+    X, y = make(rows, noise=noise, random_state=sklearn_seed(rng))
     return X, y
 
 
 def _drssl1(rng: np.random.Generator, rows: int) -> tuple[Any, Any]:
     X = rng.standard_normal((rows, 2))
-    return X, X.sum(axis=1) + 0.1 * np.sum(X**2, axis=1) + 0.4 * rng.standard_normal(rows)
+    noise = 0.4 * rng.standard_normal(rows)
+    return X, X.sum(axis=1) + 0.1 * np.sum(X**2, axis=1) + noise  # x₁ + x₂ + 0.1‖x‖² + ε
 
 
 # The paper gives neither the noise nor DR-SSL1's formula. These come near its results.

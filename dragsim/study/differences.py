@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from scipy.special import stdtrit
 
-from dragsim.io import escape
-from dragsim.theory.methods import METHODS
+from dragsim.methods import METHODS
+from dragsim.report import escape
+from dragsim.report.view import Layout
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,10 +25,12 @@ def _sizes(rows: Rows) -> list[int]:
     return sorted({int(row["labeled"]) for row in rows})
 
 
-def layout(rows: Rows) -> tuple[int, int, tuple[float, float]]:
+def layout(rows: Rows) -> Layout:
     """Return a panel for each L, with a line for each data set and learner."""
     panels = len(_sizes(rows))
-    return 1, panels, (max(6, 2.1 + 2.7 * panels), 1.7 + 0.16 * len(_lines(rows)))
+    width = max(6, 2.1 + 2.7 * panels)
+    height = 1.7 + 0.16 * len(_lines(rows))
+    return Layout(1, panels, (width, height))
 
 
 def draw(axes: Sequence["Axes"], rows: Rows) -> None:
@@ -60,9 +63,8 @@ def draw(axes: Sequence["Axes"], rows: Rows) -> None:
 
 def settings_line(settings: Mapping[str, Any]) -> str:
     """Put a study's settings into a sentence."""
-    return "{trials} trials, {bags} bags, {ratio} weights, {split} split, seed {seed}.".format_map(
-        settings
-    )
+    line = "{trials} trials, {bags} bags, {ratio} weights, {split} split, seed {seed}."
+    return line.format_map(settings)
 
 
 def title(settings: str) -> str:

@@ -1,24 +1,28 @@
 """One trial of the paper's section 5.2."""
 
 import hashlib
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from dragsim.learn.learners import Learner, four_methods, losses, one_quiet_core
-from dragsim.learn.ratio import effective_sample_size
-from dragsim.learn.weighted import fit_ratio, new_ratio
-from dragsim.runtime.checks import Floats
+from dragsim.arrays import Floats, Targets
+from dragsim.learn.dragging.four_methods import Comparison, one_quiet_core
+from dragsim.learn.ratios.base import effective_sample_size
 from dragsim.runtime.seeds import stream
 from dragsim.study.datasets import Dataset
 
 SPLITS = ("fixed", "fresh")
+SMALLEST_L = 10
 LARGEST_L = 100  # the paper's L_max
 DRAWN_TEST_ROWS = 2000
-_SPLIT, _SAMPLE, _FIT = range(3)
+# The random streams of a trial.
+_SPLIT_STREAM = 0
+_SAMPLE_STREAM = 1
+_FIT_STREAM = 2
 
 
-def _code(name: str) -> int:
+def _name_hash(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4])
 
 
@@ -26,7 +30,7 @@ def slug(name: str) -> str:
     """Return a name that is safe in a file's name, and as distinct as the original."""
     if re.fullmatch(r"[a-z0-9_]{1,40}", name):
         return name
-    return f"{re.sub(r'[^a-z0-9]', '_', name.lower())[:30]}.{_code(name):08x}"
+    return f"{re.sub(r'[^a-z0-9]', '_', name.lower())[:30]}.{_name_hash(name):08x}"
 
 
 def default_unlabeled(dataset: Dataset) -> int:
@@ -35,15 +39,24 @@ def default_unlabeled(dataset: Dataset) -> int:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """One trial's rows."""
+
+    X: Floats
+    y: Targets
+    X_unlabeled: Floats
+    X_test: Floats
+    y_test: Targets
+
+
+@dataclass(frozen=True)
 class Plan:
     """One cell of the tables, and the settings of its trials."""
 
     dataset: Dataset
-    learner: Learner
+    comparison: Comparison
     labeled: int
     unlabeled: int
-    bags: int
-    ratio: Any
     split: str
     seed: int
 
@@ -54,14 +67,18 @@ class Plan:
         fits = self.dataset.y is None or rows < len(self.dataset.y)
         return rows if fits else self.labeled + self.unlabeled
 
-    def rows(self, trial: int) -> tuple[Floats, Any, Floats, Floats, Any]:
-        """Return X, y, the unlabelled rows, X_test and y_test. Every learner gets the same."""
-        name, size = _code(self.dataset.name), self.training_rows
-        split = stream(self.seed, _SPLIT, name, trial + 1 if self.split == "fresh" else 0)
-        X, y = self.dataset.shuffled(split, size + DRAWN_TEST_ROWS)
-        order = stream(self.seed, _SAMPLE, name, self.labeled, trial).permutation(size)
-        labeled, unlabeled = order[: self.labeled], order[self.labeled :][: self.unlabeled]
-        return X[labeled], y[labeled], X[unlabeled], X[size:], y[size:]
+    def sample(self, trial: int) -> Sample:
+        """Return a trial's rows. Every learner gets the same."""
+        name = _name_hash(self.dataset.name)
+        size = self.training_rows
+        split_number = trial + 1 if self.split == "fresh" else 0
+        split_rng = stream(self.seed, _SPLIT_STREAM, name, split_number)
+        X, y = self.dataset.shuffled(split_rng, size + DRAWN_TEST_ROWS)
+
+        order = stream(self.seed, _SAMPLE_STREAM, name, self.labeled, trial).permutation(size)
+        labeled = order[: self.labeled]
+        unlabeled = order[self.labeled : self.labeled + self.unlabeled]
+        return Sample(X[labeled], y[labeled], X[unlabeled], X_test=X[size:], y_test=y[size:])
 
 
 @dataclass(frozen=True)
@@ -75,8 +92,9 @@ class Trial:
     @property
     def key(self) -> str:
         """The unit's name in a store."""
-        plan = self.plan
-        return f"{slug(plan.dataset.name)}-{slug(plan.learner.name)}-L{plan.labeled}-{self.index}"
+        dataset = slug(self.plan.dataset.name)
+        learner = slug(self.plan.comparison.learner.name)
+        return f"{dataset}-{learner}-L{self.plan.labeled}-{self.index}"
 
     def __call__(self) -> dict[str, Any]:
         """Return each method's test loss, or the error that the trial met."""
@@ -86,17 +104,22 @@ class Trial:
         except (MemoryError, OSError):  # the machine's trouble, which must not be stored
             raise
         except Exception as error:
-            return {"error": f"{type(error).__name__}: {error}", "seed": self.plan.seed}
+            return {"error": f"{_kind_of(error)}: {error}", "seed": self.plan.seed}
 
     def _run(self) -> dict[str, Any]:
-        plan, classes = self.plan, self.plan.dataset.classes
-        X, y, U, X_test, y_test = plan.rows(self.index)
-        weights = fit_ratio(new_ratio(plan.ratio, classes=classes), X, y, U)
-        rng = stream(plan.seed, _FIT, _code(plan.dataset.name), plan.labeled, self.index)
-        found = four_methods(
-            plan.learner, X, y, weights, X_test, rng, classes=classes, bags=plan.bags
+        plan = self.plan
+        rows = plan.sample(self.index)
+        rng = stream(
+            plan.seed, _FIT_STREAM, _name_hash(plan.dataset.name), plan.labeled, self.index
         )
-        means = {m: float(losses(p, y_test, classes=classes).mean()) for m, p in found.items()}
-        if not all(value < float("inf") for value in means.values()):
+        weights = plan.comparison.weights(rows.X, rows.y, rows.X_unlabeled)
+        predictions = plan.comparison.predictions(rows.X, rows.y, weights, rows.X_test, rng)
+        losses = plan.comparison.mean_losses(predictions, rows.y_test)
+        if not all(map(math.isfinite, losses.values())):
             raise ValueError("a test loss is NaN or infinite")
-        return {"losses": means, "effective_sample_size": effective_sample_size(weights)}
+        return {"losses": losses, "effective_sample_size": effective_sample_size(weights)}
+
+
+def _kind_of(error: Exception) -> str:
+    """Return an error's class; for one of ours, the ValueError or TypeError that it is too."""
+    return type(error).__name__.removeprefix("Input")

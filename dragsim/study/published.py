@@ -6,7 +6,7 @@ import functools
 from importlib import resources
 from typing import Any
 
-COLUMNS = ("base", "dr-ssl", "bagging", "dragging", "p_value")
+METHOD_ORDER = ("base", "dr-ssl", "bagging", "dragging")  # in the paper's tables
 
 
 def _typed(cell: str) -> Any:

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from dragsim.io.sheet import read_sheet
-from dragsim.io.values import ColumnReader, Conventions
+from dragsim.data.columns import ColumnReader, Conventions
+from dragsim.data.header import read_sheet
+from dragsim.learn.models.inputs import task_name
+from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.study.datasets import Dataset
 
@@ -50,13 +52,14 @@ def find(name: str, folder: PathLike) -> Path | None:
     return next((path for end in _ENDINGS if (path := Path(folder, name + end)).exists()), None)
 
 
-def _unavailable(name: str, reason: str) -> ValueError:
+def _unavailable(name: str, reason: str) -> InputValueError:
     source = SOURCES[name]
     origin = source.origin or f"OpenML, as data set {source.openml}"
-    return ValueError(
+    return InputValueError(
+        "datasets",
         f"dataset {name} cannot be had: {reason}. Get it from {origin}. Save it as {name}.csv, "
         f"with a header and {source.shape[0]:,} rows of {source.shape[1]} features and then the "
-        "raw target, in a column called target. Name its folder with --data-dir."
+        "raw target, in a column called target. Name its folder with `data_dir`.",
     )
 
 
@@ -100,13 +103,15 @@ def _prepared(name: str, origin: str, features: pd.DataFrame, target: "pd.Series
 
     def expect(what: str, found: object, wanted: object) -> None:
         if found != wanted:
-            raise ValueError(
+            raise InputValueError(
+                "datasets",
                 f"dataset {name} in {origin} is truncated or is another set: its {what} should be "
-                f"{wanted}, not {found}"
+                f"{wanted}, not {found}",
             )
 
     expect("rows and features", features.shape, source.shape)
-    features, target = features.apply(_numbers_if_possible), _numbers_if_possible(target)
+    features = features.apply(_numbers_if_possible)
+    target = _numbers_if_possible(target)
     complete = features.notna().all(axis=1) & target.notna()
     expect("number of incomplete rows", int((~complete).sum()), source.incomplete)
     if source.binarise or not source.class_counts:
@@ -115,7 +120,5 @@ def _prepared(name: str, origin: str, features: pd.DataFrame, target: "pd.Series
     if source.class_counts:
         _, y, counts = np.unique(y, return_inverse=True, return_counts=True)
         expect("class counts", tuple(sorted(counts.tolist())), source.class_counts)
-    task = "classification" if source.class_counts else "regression"
-    return Dataset(
-        name, task, pd.get_dummies(features[complete], dtype=float), y[complete.to_numpy()]
-    )
+    X = pd.get_dummies(features[complete], dtype=float)
+    return Dataset(name, task_name(classes=bool(source.class_counts)), X, y[complete.to_numpy()])

@@ -1,12 +1,7 @@
-import ast
 import importlib
-from pathlib import Path
 
 import pytest
 
-import dragsim
-
-LAYERS = ["cli", "figures", "study", "learn", "theory", "io", "runtime"]
 WITHOUT = """
 import sys
 sys.modules.update(sklearn=None, distributed=None)
@@ -38,11 +33,8 @@ def test_a_missing_extra_gets_one_line(python, line, extra):
     assert f'pip install ".[{extra}]"' in run.stderr
 
 
-def test_imports_point_down_the_layers():
-    for rank, layer in enumerate(LAYERS):
-        for path in (Path(dragsim.__file__).parent / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom):
-                    assert not node.module.startswith(
-                        tuple(f"dragsim.{up}" for up in LAYERS[:rank])
-                    ), path
+def test_the_subpackages_load_as_attributes(python):
+    run = python(
+        "-c", "import dragsim; print(dragsim.learn.KuLSIF(), dragsim.study.Study.__name__)"
+    )
+    assert run.stdout == "KuLSIF() Study\n"

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +11,33 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 
-from dragsim.learn.learners import LEARNERS
+from dragsim.learn.dragging.four_methods import Comparison
+from dragsim.learn.dragging.learners import LEARNERS
 from dragsim.study import Dataset, Learner, run_study
-from dragsim.study.cell import holm
 from dragsim.study.datasets import SYNTHETIC
 from dragsim.study.protocol import Plan, Trial
+from dragsim.study.result import holm, one_sided
 
 QUICK = {"labeled": 10, "unlabeled": 40, "trials": 4, "bags": 3, "rng": 0, "workers": 1}
 NUMBERED = Dataset("numbered", "regression", np.arange(200.0)[:, None], np.arange(200.0))
 
 
 def plan(dataset=NUMBERED, learner="linear", labeled=10, split="fixed"):
-    return Plan(dataset, LEARNERS[learner], labeled, 40, 3, "kulsif", split, 0)
+    return Plan(dataset, Comparison(LEARNERS[learner], "kulsif", 3, False), labeled, 40, split, 0)
+
+
+def rows(plan, trial):
+    return astuple(plan.sample(trial))
 
 
 @pytest.mark.parametrize("split", ["fixed", "fresh"])
 def test_rows_are_disjoint_and_shared_as_the_protocol_says(split):
-    X, y, U, _, test = plan(split=split).rows(0)
+    X, y, U, _, test = rows(plan(split=split), 0)
     assert (X[:, 0] == y).all()
     assert (len(y), len(U), len(test), len({*y, *U[:, 0], *test})) == (10, 40, 60, 110)
-    assert (plan(learner="tree", split=split).rows(0)[1] == y).all()
-    assert (plan(labeled=100, split=split).rows(0)[4] == test).all()
-    _, next_y, _, _, next_test = plan(split=split).rows(1)
+    assert (rows(plan(learner="tree", split=split), 0)[1] == y).all()
+    assert (rows(plan(labeled=100, split=split), 0)[4] == test).all()
+    _, next_y, _, _, next_test = rows(plan(split=split), 1)
     assert set(next_y) != set(y)
     assert (set(next_test) == set(test)) == (split == "fixed")
 
@@ -38,18 +45,18 @@ def test_rows_are_disjoint_and_shared_as_the_protocol_says(split):
 def test_test_rows_touch_nothing_that_is_fitted():
     """Spoil the test rows' features: a learner that only reports its weights must not notice."""
     X = NUMBERED.X.copy()
-    X[plan().rows(0)[4].astype(int)] = 1e9
+    X[rows(plan(), 0)[4].astype(int)] = 1e9
     spoiled, mean = (
         Dataset("numbered", "regression", X, NUMBERED.y),
         Learner("mean", DummyRegressor()),
     )
-    one, two = (run_study(rows, mean, **QUICK) for rows in (NUMBERED, spoiled))
+    one, two = (run_study(one, mean, **QUICK) for one in (NUMBERED, spoiled))
     assert one.to_csv() == two.to_csv()
 
 
 def test_a_trial_equals_a_plain_fit():
     drssl1 = SYNTHETIC["drssl1"]
-    X, y, _, X_test, y_test = plan(drssl1).rows(0)
+    X, y, _, X_test, y_test = rows(plan(drssl1), 0)
     (cell,) = run_study(drssl1, LinearRegression(), **QUICK | {"trials": 1}).cells
     expected = np.mean((LinearRegression().fit(X, y).predict(X_test) - y_test) ** 2)
     assert cell.losses["base"].value == pytest.approx(expected)
@@ -88,7 +95,7 @@ class Fussy(DummyRegressor):
 
 
 def test_a_failed_trial_is_shown_and_the_rest_go_on():
-    failing = [t for t in range(4) if plan().rows(t)[1][0] > 100]
+    failing = [t for t in range(4) if rows(plan(), t)[1][0] > 100]
     study = run_study(NUMBERED, Fussy(), **QUICK, store="store")
     assert 0 < len(failing) == 4 - study.cells[0].trials < 4
     assert f"trial {failing[0]} of seed 0: ArithmeticError: too large" in str(study)
@@ -124,7 +131,7 @@ def test_the_command(cli):
         ({"learners": "svm"}, "cannot do regression"),
         ({"ratio": "kliep"}, "kulsif, loglinear, calibrated"),
         ({"datasets": NUMBERED, "labeled": 160}, r"160 \+ 40 leaves no test rows"),
-        ({"datasets": "g241c"}, "benchmark set 5.*g241c.csv.*--data-dir"),
+        ({"datasets": "g241c"}, "benchmark set 5.*g241c.csv.*`data_dir`"),
         ({"datasets": "cmc", "data_dir": "."}, "OpenML, as data set 23"),
         ({"data_dir": "absent"}, "not a folder"),
         ({"scheduler": "tcp://127.0.0.1:1"}, "workers has no effect"),
@@ -133,3 +140,25 @@ def test_the_command(cli):
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         run_study(**QUICK | options)
+
+
+def test_both_directions_are_corrected_over_the_cells():
+    cells = run_study(["friedman1", "drssl1"], "linear", **QUICK).cells
+    better = [cell.p_value for cell in cells]
+    assert [cell.p_holm for cell in cells] == holm(better)
+    assert [cell.p_worse_holm for cell in cells] == pytest.approx(holm(1 - np.array(better)))
+
+
+def test_equal_differences_get_the_sign_tests_p_value():
+    assert one_sided(-0.1, 0, 5) == pytest.approx(
+        stats.binomtest(5, 5, alternative="greater").pvalue
+    )
+    assert one_sided(0, 0, 5) == 1
+
+
+def test_the_lowest_loss_is_the_one_in_bold():
+    study = run_study(NUMBERED, "tree", **QUICK)
+    (bold,) = re.findall(r"\*\*([\d.]+)±", study.to_markdown())
+    unit = 1000 if "/ 1,000" in study.to_markdown() else 1
+    lowest = min(mean.value for mean in study.cells[0].losses.values())
+    assert float(bold) * unit == pytest.approx(lowest, rel=1e-3)

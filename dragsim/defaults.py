@@ -1,0 +1,30 @@
+"""Every default that the functions and the command line share. It loads nothing heavy."""
+
+from typing import Final
+
+# The limit experiment, at the setting of the paper's Figure 1.
+RHO: Final = 0.8
+C: Final = 1.96
+X: Final = 1.0
+BAG_FRACTION: Final = 1.0
+ENGINE: Final = "both"
+DRAWS: Final = 1_000_000
+
+# The finite-sample experiment.
+N_LABELED: Final = 400
+UNLABELED_PER_LABELED: Final = 10
+N_UNLABELED: Final = UNLABELED_PER_LABELED * N_LABELED
+REPS: Final = 20_000
+FINITE_BAGS: Final = 200
+DESIGN: Final = "uniform"
+DEGREE: Final = 3
+REFERENCE: Final = "unlabeled"
+THRESHOLD: Final = "oracle"
+
+# Real learners, in the study and in an assessment.
+LEARNER_BAGS: Final = 25
+PAPER_RATIO: Final = "kulsif"
+OUR_RATIO: Final = "calibrated"
+TASK: Final = "auto"
+TRIALS: Final = 30
+SPLIT: Final = "fixed"

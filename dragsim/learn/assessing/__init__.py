@@ -1,1 +1,0 @@
-"""Will these unlabelled rows help? `dragsim.learn` has the public names."""

@@ -1,0 +1,1 @@
+"""The lecture on blending and bagging: blends, two error decompositions, and its learners."""

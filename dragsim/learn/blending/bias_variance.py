@@ -1,0 +1,256 @@
+"""Bias and variance of any estimator, by the lecture's virtual aggregation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from dragsim.arrays import Floats, Targets, frozen
+from dragsim.data.frames import MAX_DENSE_VALUES, Rows, as_rows, take, unlabeled_rows
+from dragsim.learn.models import inputs, wrapping
+from dragsim.learn.models.protocols import Estimator, RandomState
+from dragsim.report.result import Result
+from dragsim.runtime import checks
+from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.progress import progress_bar
+from dragsim.runtime.seeds import resolve_seed, sklearn_seed, stream
+
+Draw = Callable[[np.random.Generator], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """One estimator's terms, with standard errors over the rounds."""
+
+    bias2: float
+    variance: float
+    mse: float
+    distance: float
+    bias2_se: float
+    variance_se: float
+    mse_se: float
+    distance_se: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BiasVariance(Result, Terms):
+    """The terms of `bias_variance`: mse = bias2 + variance.
+
+    Attributes
+    ----------
+    bias2, variance, mse : float
+        With their jackknife standard errors, as ``mse_se`` and so on.
+    includes_noise : bool
+        Whether ``bias2`` holds the targets' noise too.
+    consensus : ndarray
+        The mean of the fits, at the test rows.
+    others : dict
+        The same terms for each of `compare`, and ``distance``, its mean squared distance from
+        the consensus.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from dragsim.learn import bias_variance
+    >>> X, y = [[0], [0]], [0, 2]
+    >>> parts = bias_variance(DummyRegressor(), (X, y), X, y, random_state=0)
+    >>> parts.includes_noise, parts.virtual(10) < parts.mse
+    (True, True)
+    """
+
+    view_name = "dragsim.learn.blending.views:BiasVarianceView"
+
+    name: str
+    others: Mapping[str, Terms]
+    consensus: Floats
+    includes_noise: bool
+    votes: bool
+    rounds: int
+    seed: int
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def virtual(self, members: int) -> float:
+        """Return the expected error of the mean of this many fits, each on fresh data."""
+        members = checks.integer("members", members)
+        # bias2 is the error of the mean of `rounds` fits, so it holds 1/rounds of their variance.
+        one_share = self.variance / (self.rounds - 1)
+        return self.bias2 + one_share * (self.rounds / members - 1)
+
+
+def bias_variance(
+    estimator: Estimator,
+    draw: Draw | Sequence[Any],
+    X_test: Rows,
+    f_test: ArrayLike,
+    *,
+    rounds: int = 200,
+    compare: Mapping[str, Estimator] | None = None,
+    noisy: bool = False,
+    random_state: RandomState = None,
+    progress: bool = False,
+) -> BiasVariance:
+    """Split an estimator's squared error into bias² and variance, over fresh data sets.
+
+    Round t fits gₜ on new data. Their mean ḡ is the consensus, which bagging imitates, and
+
+        mean of (gₜ − f)² = (ḡ − f)² + mean of (gₜ − ḡ)²,
+
+    averaged over the test rows. A classifier's votes count as numbers if the labels are two
+    numbers, and otherwise as one indicator for each class. The error rate has no such split.
+
+    Parameters
+    ----------
+    estimator : estimator
+    draw : callable or tuple
+        ``draw(rng)`` returns (X, y) or (X, y, X_unlabeled). Or give such a tuple itself: a fixed
+        data set is bootstrapped, and `f_test` is then taken as noisy.
+    X_test : array, DataFrame or sparse matrix
+    f_test : array
+        The true function at `X_test`.
+    rounds : int
+    compare : dict, optional
+        Further estimators by name, such as bagged versions, fitted on the same data sets.
+    noisy : bool
+        Whether `f_test` holds observed targets. The first term is then bias² plus noise.
+    random_state : int, RandomState or Generator, optional
+        For the data sets, and for estimators whose own ``random_state`` is unset.
+    progress : bool
+        Whether a long run shows a progress bar, on a terminal.
+
+    Returns
+    -------
+    BiasVariance
+
+    References
+    ----------
+    Lin, H.-T. Machine Learning Techniques, lecture 7: Blending and Bagging. National Taiwan
+    University.
+
+    Examples
+    --------
+    The mean of 25 standard normal targets has no bias, and variance 1/25.
+
+    >>> import numpy as np
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from dragsim.learn import bias_variance
+    >>> def draw(rng):
+    ...     return np.zeros((25, 1)), rng.normal(size=25)
+    >>> parts = bias_variance(DummyRegressor(), draw, [[0]], [0], rounds=500, random_state=0)
+    >>> round(parts.bias2, 2), round(parts.variance, 2)
+    (0.0, 0.04)
+    """
+    rounds = checks.integer("rounds", rounds, at_least=2)
+    if isinstance(random_state, np.random.RandomState):
+        (random_state,) = wrapping.draw_seeds(random_state, 1)
+    seed = resolve_seed(random_state, "random_state")
+    named = [(type(estimator).__name__, estimator), *(compare or {}).items()]
+    sampler = draw if callable(draw) else _bootstrap(draw)
+    _, first_targets, _ = _checked_sample(sampler(stream(seed, 0)))
+    test = _TestSet(estimator, first_targets, X_test, f_test)
+    if len(named) * rounds * test.truth.size > MAX_DENSE_VALUES:
+        message = f"rounds × test rows × estimators must be at most {MAX_DENSE_VALUES:,}"
+        raise InputValueError("rounds", message)
+
+    errors = np.empty((len(named), rounds, *test.truth.shape))  # gₜ − f
+    with progress_bar("Rounds", rounds, enabled=progress) as advance:
+        for t in range(rounds):
+            rng = stream(seed, t)
+            X, y, U = _checked_sample(sampler(rng))
+            member_seed = sklearn_seed(rng)
+            for position, (name, learner) in enumerate(named):
+                with wrapping.blaming(name):
+                    model = wrapping.seeded(learner, member_seed)
+                    wrapping.fit_with_unlabeled(model, X, y, U)
+                    errors[position, t] = test.outputs(model) - test.truth
+            advance()
+
+    consensus_error = errors[0].mean(axis=0)  # ḡ − f
+    consensus = consensus_error + test.truth
+    first, *others = (_terms(one, consensus_error) for one in errors)
+    return BiasVariance(
+        **vars(first),
+        name=named[0][0],
+        others=dict(zip(compare or {}, others, strict=True)),
+        consensus=frozen(consensus[:, 0] if test.classes is None else consensus),
+        includes_noise=noisy or not callable(draw),
+        votes=is_classifier(estimator),
+        rounds=rounds,
+        seed=seed,
+    )
+
+
+class _TestSet:
+    """The test rows and the truth there, as rows × K: a number, or each class's indicator."""
+
+    def __init__(self, estimator: Estimator, y: Targets, X_test: Rows, f_test: ArrayLike) -> None:
+        self.X = as_rows(X_test, "X_test")
+        rows = self.X.shape[0]
+        if np.shape(f_test)[:1] != (rows,):
+            message = f"f_test must hold one value for each of the {rows} test rows"
+            raise InputValueError("f_test", message)
+        two_numbers = y.dtype.kind in "fiub" and np.unique(y).size <= 2
+        self.classes: Targets | None = None
+        if is_classifier(estimator) and not two_numbers:
+            self.classes = np.unique(np.concatenate([y, np.ravel(f_test)]))
+            self.truth = np.ravel(f_test)[:, None] == self.classes
+        else:
+            self.truth = inputs.targets(f_test, rows, classes=False)[:, None]
+
+    def outputs(self, model: Estimator) -> Floats:
+        """Return a fitted model's predictions, in the form of the truth."""
+        if self.classes is None:
+            return wrapping.predicted_numbers(model, self.X)[:, None]
+        return wrapping.class_scores(model, self.X, self.classes, soft=False)
+
+
+def _checked_sample(drawn: Sequence[Any]) -> tuple[Rows, Targets, Rows | None]:
+    if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 3):
+        raise InputTypeError("draw", "draw must give (X, y) or (X, y, X_unlabeled)")
+    X = as_rows(drawn[0])
+    y = np.asarray(drawn[1])
+    if len(y) != X.shape[0]:
+        raise InputValueError("draw", f"draw gave {X.shape[0]} rows but {len(y)} targets")
+    return X, y, unlabeled_rows(X, drawn[2] if len(drawn) == 3 else None)
+
+
+def _bootstrap(fixed: Sequence[Any]) -> Draw:
+    X, y, U = _checked_sample(fixed)
+
+    def draw(rng: np.random.Generator) -> Sequence[Any]:
+        rows = rng.integers(len(y), size=len(y))
+        return take(X, rows), y[rows], U
+
+    return draw
+
+
+def _terms(errors: Floats, consensus_error: Floats) -> Terms:
+    """Summarise rounds × rows × K errors, with the jackknife over rounds in closed form."""
+    rounds, rows = errors.shape[:2]
+    mean = errors.mean(axis=0)  # ḡ − f
+    deviations = (errors - mean).reshape(rounds, -1)  # gₜ − ḡ
+    # For each round, as means over the test rows:
+    spread = np.sum(deviations**2, axis=1) / rows  # (gₜ − ḡ)²
+    pull = deviations @ mean.ravel() / rows  # (gₜ − ḡ)·(ḡ − f)
+    distance = np.sum((errors - consensus_error) ** 2, axis=(1, 2)) / rows
+
+    def jackknife_se(influence: Floats) -> float:
+        """Up to a constant, `influence` is −(rounds − 1) times a term without each round."""
+        return float(influence.std(ddof=1) / np.sqrt(rounds))
+
+    bias2 = float(np.sum(mean**2) / rows)
+    variance = float(spread.mean())
+    return Terms(
+        bias2=bias2,
+        variance=variance,
+        mse=bias2 + variance,
+        distance=float(distance.mean()),
+        bias2_se=jackknife_se(2 * pull - spread / (rounds - 1)),
+        variance_se=jackknife_se(spread * rounds / (rounds - 1)),
+        mse_se=jackknife_se(2 * pull + spread),
+        distance_se=jackknife_se(distance),
+    )

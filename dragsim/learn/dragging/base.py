@@ -1,0 +1,46 @@
+"""The first step of DR-SSL and of dragging: estimate the weights, once."""
+
+from typing import ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
+
+from dragsim.arrays import Targets
+from dragsim.data.frames import Rows
+from dragsim.learn.models.protocols import DensityRatio, Estimator
+from dragsim.learn.models.wrapping import check_classifier, inherit_input_tags
+from dragsim.learn.ratios.base import effective_sample_size
+from dragsim.learn.ratios.choice import RatioChoice, check_ratio, fitted_ratio
+from dragsim.runtime.errors import InputTypeError
+
+
+class Weighted(BaseEstimator):  # type: ignore[misc]
+    """The base of estimators that wrap a learner and a density ratio."""
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"X_unlabeled": True}
+    _default: ClassVar[type[Estimator]]
+    estimator: Estimator | None
+    ratio: RatioChoice
+
+    def _learner(self) -> Estimator:
+        return self._default() if self.estimator is None else self.estimator
+
+    def _fit_weights(self, X: Rows, y: Targets, U: Rows | None) -> None:
+        if is_classifier(self):
+            check_classifier("estimator", self._learner(), "estimator")
+        if isinstance(self._learner(), FrozenEstimator):
+            message = "estimator is frozen, so weights and bags could not change it"
+            raise InputTypeError("estimator", message)
+        check_ratio(self.ratio)
+        self.ratio_: DensityRatio | None = None
+        self.weights_ = np.ones(len(y))
+        if U is not None:
+            self.ratio_, self.weights_ = fitted_ratio(
+                self.ratio, X, y, U, classes=is_classifier(self)
+            )
+        self.effective_sample_size_ = effective_sample_size(self.weights_)
+
+    def __sklearn_tags__(self) -> Tags:
+        return inherit_input_tags(super().__sklearn_tags__(), [self._learner()])

@@ -1,0 +1,1 @@
+"""What a user's own unlabelled rows are worth."""

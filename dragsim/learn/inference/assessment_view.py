@@ -1,0 +1,270 @@
+"""An assessment's tables, sentences and figure."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dragsim.learn.inference import verdict
+from dragsim.learn.inference.assess import Assessment
+from dragsim.learn.inference.held_out import FOLDS, Loss, margin
+from dragsim.learn.inference.rho import Coefficient
+from dragsim.learn.models.glm import family_of
+from dragsim.methods import METHODS
+from dragsim.report import escape, style
+from dragsim.report.table import Column, Table
+from dragsim.report.view import Layout, Record, View
+from dragsim.report.words import decimals_for, listed, p_value, with_error
+from dragsim.theory.limit.exact import exact_curves
+from dragsim.theory.limit.views import panels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SCREEN_ROWS = 15
+_FEW_LABELS = 50
+_SEPARATION = {
+    "complete": "A line separates the labelled classes perfectly, so the data cannot show that the "
+    "logistic model is wrong: ρ is unknown. The estimates have a ridge penalty.",
+    "partial": "Some rows are perfectly separated, so the plain logistic fit does not exist. The "
+    "estimates have a ridge penalty.",
+}
+_FINDINGS = (
+    "labeled",
+    "unlabeled",
+    "task",
+    "verdict",
+    "gain",
+    "prediction_gain",
+    "coefficient_gain",
+    "code",
+)
+
+
+def _shortened(name: str, most: int = 22) -> str:
+    return name if len(name) <= most else f"{name[: most - 11]}…{name[-10:]}"
+
+
+class AssessmentView(View[Assessment]):
+    """Each coefficient's ρ, the held-out losses, and the verdict."""
+
+    def records(self) -> list[Record]:
+        blank = dict.fromkeys(field.name for kind in (Coefficient, Loss) for field in fields(kind))
+        rows = [{"kind": "coefficient", **blank, **asdict(one)} for one in self.result.coefficients]
+        return rows + [{"kind": "loss", **blank, **asdict(one)} for one in self.result.losses]
+
+    def summary(self) -> Record:
+        found = self.result
+        return {
+            "settings": {key: getattr(found, key) for key in ("learner", "ratio", "bags", "seed")},
+            **{key: getattr(found, key) for key in _FINDINGS},
+            "columns": list(found.data.X.columns),
+            "coefficients": [asdict(one) for one in found.coefficients],
+            "losses": [asdict(one) for one in found.losses],
+            "shift": asdict(found.shift),
+        }
+
+    def code(self) -> str | None:
+        return self.result.code
+
+    # Tables
+
+    @property
+    def _loss_name(self) -> str:
+        return "error rate" if self.result.target.classes else "squared error"
+
+    def _lowest(self) -> list[Coefficient]:
+        """Return a screenful of coefficients, those with the lowest ρ, in their own order."""
+        lowest = sorted(self.result.coefficients, key=lambda one: one.rho)[:_SCREEN_ROWS]
+        return [one for one in self.result.coefficients if one in lowest]
+
+    def tables(self, *, compact: bool) -> list[Table]:
+        if not self.result.coefficients:
+            return [self._losses_table()]
+        return [self._rho_table(compact=compact), self._losses_table()]
+
+    def _rho_table(self, *, compact: bool) -> Table:
+        everything = self.result.coefficients
+        shown = self._lowest() if compact else everything
+        title = "Share ρ of each coefficient's variance that unlabelled rows cannot remove"
+        if len(shown) < len(everything):
+            title += f" (the lowest {len(shown)} of {len(everything)})"
+        names = [_shortened(one.name) if compact else one.name for one in shown]
+        columns = [
+            Column("coefficient", names, left=True),
+            Column("plain fit", [f"{one.estimate:.4g}" for one in shown]),
+            Column("ρ", [f"{one.rho:.2f}" for one in shown]),
+            Column("95% interval", [f"{one.rho_low:.2f} to {one.rho_high:.2f}" for one in shown]),
+            Column("effective ρ", [f"{one.rho_effective:.2f}" for one in shown]),
+            Column("extra rows", [f"{one.extra_rows:,.0f}" for one in shown]),
+        ]
+        return Table(title, columns)
+
+    def _losses_table(self) -> Table:
+        losses = self.result.losses
+        decimals = decimals_for(losses[0].loss)
+        differences = [
+            with_error(one.difference, one.difference_se, decimals + 1) for one in losses
+        ]
+        columns = [
+            Column("method", [METHODS[one.method].label for one in losses], left=True),
+            Column("loss", [with_error(one.loss, one.se, decimals) for one in losses]),
+            Column("against", [one.against or "-" for one in losses], left=True),
+            Column("difference", differences),
+            Column("p (lower)", [p_value(one.p_value) for one in losses]),
+        ]
+        settings = f"{self.result.learner} learner, {self.result.ratio} weights, {FOLDS} folds"
+        return Table(f"Held-out {self._loss_name}, ± s.e.: {settings}", columns)
+
+    # Sentences
+
+    def notes(self) -> list[str]:
+        notes = [*self.result.data.notes, *self.remarks()]
+        weighted = [one for one in self.result.losses if METHODS[one.method].weighted]
+        if all(one.difference_se == 0 for one in weighted):
+            notes.append("The weights changed no held-out loss.")
+        return [*notes, self._shift_sentence(), f"Verdict: {self.verdict()}"]
+
+    def remarks(self) -> list[str]:
+        """Return sentences on the task, and on what limits the coefficients."""
+        found = self.result
+        remarks = [self._task_sentence()]
+        if not found.coefficients:
+            remarks.append(
+                f"ρ cannot be estimated: {found.data.X.shape[1]:,} columns are too many for "
+                f"{found.labeled:,} labelled rows. Choose fewer with `features`."
+            )
+        if found.fit.collinear:
+            why = "constant, or collinear with earlier columns, among the labelled rows"
+            remarks.append(f"No coefficient for {listed(found.fit.collinear)}: {why}.")
+        return remarks + [_SEPARATION[str(kind)] for kind in found.fit.separations]
+
+    def _task_sentence(self) -> str:
+        target = self.result.target
+        sentence = f"Task: {target.task} of {target.name}"
+        if target.inferred:
+            sentence += " (inferred; `task` overrides it)"
+        if not target.classes:
+            return f"{sentence}."
+        sizes = zip(target.classes, np.bincount(target.values), strict=True)
+        counts = listed([f"{name} ({count:,})" for name, count in sizes])
+        whose = target.classes[-1] if len(target.classes) == 2 else "each class"
+        return f"{sentence} into {counts}. The coefficients are for the log odds of {whose}."
+
+    def _shift_sentence(self) -> str:
+        shift = self.result.shift
+        if not shift.detected:
+            return f"The two samples look like one distribution (p = {shift.p_value:.2g})."
+        where = f", most of all in {shift.column}" if shift.column else ""
+        sentence = (
+            f"The two samples differ (p = {shift.p_value:.2g}){where}. The held-out loss is "
+            "measured on labelled rows, so it cannot show a gain on the unlabelled ones."
+        )
+        if self.result.ratio == "calibrated":
+            sentence += ' `ratio="kulsif"` is better suited to a shift.'
+        return sentence
+
+    def verdict(self) -> str:
+        """Return the verdict, which claims a gain only where the evidence shows one."""
+        found = self.result
+        sentences = self._gains()
+        if not sentences:
+            sentences.append("There is no measurable gain from these unlabelled rows.")
+        if found.gain and found.data.suspect:
+            sentences.append("But check the outlying value first.")
+        elif found.coefficient_gain and not found.prediction_gain:
+            sentences.append("The held-out loss does not show better predictions.")
+        if found.shift.detected:
+            sentences.append(
+                "They differ from the labelled rows, so ρ's theory does not apply, and the weights "
+                "are correcting a shift."
+            )
+        elif not found.gain and found.labeled < _FEW_LABELS:
+            sentences.append(f"With {found.labeled} labelled rows, only a large gain could show.")
+        return " ".join(sentences)
+
+    def _gains(self) -> list[str]:
+        found = self.result
+        sentences = []
+        winner = verdict.better_predictor(found.losses)
+        if winner:
+            assert winner.difference is not None
+            rival_loss = winner.loss - winner.difference
+            sentences.append(
+                f"The unlabelled rows help prediction: {METHODS[winner.method].label} has "
+                f"{-100 * winner.difference / rival_loss:.2g}% less held-out loss than "
+                f"{winner.against}."
+            )
+        best = verdict.sharper_coefficient(found.coefficients, found.shift)
+        if best:
+            subject = "They also sharpen" if winner else "The unlabelled rows sharpen"
+            model = family_of(classes=bool(found.target.classes)).name
+            rows = float(f"{best.extra_rows:.2g}")
+            sentences.append(
+                f"{subject} the {model} model's coefficients: for {best.name}, they are worth up "
+                f"to about {rows:,.0f} more labelled rows."
+            )
+        return sentences
+
+    # The figure
+
+    def layout(self) -> Layout:
+        return Layout(1, 3, (10, 3.9))
+
+    def draw(self, axes: Sequence["Axes"]) -> None:
+        self._draw_rho(axes[0])
+        self._draw_losses(axes[1])
+        self._draw_figure_1(axes[2])
+
+    def _draw_rho(self, ax: "Axes") -> None:
+        shown = self._lowest()
+        at = range(len(shown))
+        ax.axvline(1, color="0.6", linewidth=0.8)
+        ax.hlines(at, [c.rho_low for c in shown], [c.rho_high for c in shown], color=style.DARK)
+        ax.plot([c.rho for c in shown], at, "o", color=style.DARK)
+        ax.set_yticks(at, [escape.plot_label(_shortened(c.name)) for c in shown])
+        title = "ρ, with 95% intervals" if shown else "ρ cannot be estimated"
+        if len(shown) < len(self.result.coefficients):
+            title += f"\n(lowest {len(shown)})"
+        ax.set(xlim=(0, 1.05), ylim=(max(len(shown), 1) - 0.5, -0.5))
+        ax.set(xlabel="ρ (1: no gain)", title=title)
+
+    def _draw_losses(self, ax: "Axes") -> None:
+        paired = [one for one in self.result.losses if one.against]
+        ax.axvline(0, color="0.6", linewidth=0.8)
+        for at, one in enumerate(paired):
+            ax.errorbar(
+                one.difference or 0,
+                at,
+                xerr=margin(one.difference_se or 0),
+                marker=METHODS[one.method].marker,
+                markersize=5,
+                color=METHODS[one.method].colour,
+            )
+        labels = [f"{METHODS[one.method].label}\n− {one.against}" for one in paired]
+        ax.set_yticks(range(len(paired)), labels)
+        ax.locator_params(axis="x", nbins=4)
+        ax.set(ylim=(len(paired) - 0.5, -0.5), xlabel=f"difference in {self._loss_name}")
+        ax.set_title("Held-out loss, with 95% intervals")
+
+    def _draw_figure_1(self, ax: "Axes") -> None:
+        best = verdict.most_promising(self.result.coefficients)
+        rho = best.rho_effective if best else 1.0
+        if best is None:
+            whose = "as ρ is unknown"
+        elif rho > 0.995:
+            whose = "where the weights change nothing"
+        else:
+            whose = f"for {escape.plot_label(_shortened(best.name))}"
+        panels.draw_panel(ax, "mse", exact_curves(rho), None)
+        ax.set_title(f"Figure 1 at effective ρ = {rho:.2f},\n{whose}")
+
+    def decorate(self, figure: "Figure") -> None:
+        found = self.result
+        handles, labels = figure.axes[2].get_legend_handles_labels()
+        figure.legend(handles, labels, loc="outside lower right", ncols=4)
+        settings = f"{found.learner} learner, {found.ratio} weights, {found.bags} bags"
+        sizes = f"n = {found.labeled:,}, N = {found.unlabeled:,}"
+        figure.suptitle(f"{sizes}; {escape.plot_label(settings)}")

@@ -1,0 +1,108 @@
+"""The four methods' held-out losses, by cross-validation on the labelled rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from dragsim.arrays import Floats, Indices, Targets
+from dragsim.learn.dragging.four_methods import Comparison, one_quiet_core
+from dragsim.learn.models.splits import dealt_folds
+from dragsim.methods import METHODS
+from dragsim.runtime.seeds import stream
+from dragsim.runtime.units import Execution
+
+FOLDS = 10
+# The random streams of an assessment.
+SHIFT_STREAM = 0
+SPLIT_STREAM = 1
+FIT_STREAM = 2
+TUNING_STREAM = 3
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A method's held-out loss, and its paired difference from the method that it extends."""
+
+    method: str
+    loss: float
+    se: float
+    against: str | None = None
+    difference: float | None = None
+    difference_se: float | None = None
+    p_value: float | None = None  # one-sided, for a lower loss
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every fold needs."""
+
+    X: Floats
+    y: Targets
+    U: Floats
+    comparison: Comparison
+    seed: int
+
+
+@dataclass(frozen=True)
+class _Fold:
+    problem: Problem
+    index: int
+    train: Indices
+    test: Indices
+
+    @property
+    def key(self) -> str:
+        return str(self.index)
+
+    def __call__(self) -> dict[str, float]:
+        """Return each method's loss. Weights, tuning and scaling see the training part only."""
+        problem = self.problem
+        comparison = problem.comparison
+        rng = stream(problem.seed, FIT_STREAM, self.index)
+        X = problem.X[self.train]
+        y = problem.y[self.train]
+        with one_quiet_core():
+            weights = comparison.weights(X, y, problem.U)
+            predictions = comparison.predictions(X, y, weights, problem.X[self.test], rng)
+        return comparison.mean_losses(predictions, problem.y[self.test])
+
+
+def mean_and_se(by_fold: Floats, sizes: list[int]) -> tuple[float, float]:
+    """Return the mean over all rows, and its standard error.
+
+    The folds' training parts overlap, so the variance among K folds is multiplied by
+    1/K + n_test/n_train in place of 1/K (Nadeau and Bengio, 2003).
+    """
+    variance = by_fold.var(ddof=1) * (1 / FOLDS + 1 / (FOLDS - 1))
+    return float(np.average(by_fold, weights=sizes)), math.sqrt(variance)
+
+
+def margin(se: float) -> float:
+    """Return the half-width of a 95% interval."""
+    return float(stdtrit(FOLDS - 1, 0.975)) * se
+
+
+def held_out_losses(problem: Problem, execution: Execution) -> list[Loss]:
+    """Cross-validate each method that the learner allows."""
+    rng = stream(problem.seed, SPLIT_STREAM)
+    splits = dealt_folds(problem.y, rng, FOLDS, classes=problem.comparison.classes)
+    units = [_Fold(problem, index, train, test) for index, (train, test) in enumerate(splits)]
+    with execution.running(lambda: units, label="Folds", processes=True) as results:
+        folds = [losses for _, losses in results]
+    by_method = {name: np.array([fold[name] for fold in folds]) for name in folds[0]}
+    sizes = [len(test) for _, test in splits]
+    return [_loss(name, by_method, sizes) for name in by_method]
+
+
+def _loss(method: str, by_method: dict[str, Floats], sizes: list[int]) -> Loss:
+    loss, se = mean_and_se(by_method[method], sizes)
+    rival = METHODS[method].extends
+    if rival is None:
+        return Loss(method, loss, se)
+    change, change_se = mean_and_se(by_method[method] - by_method[rival], sizes)
+    if max(abs(change), change_se) <= 1e-9 * loss:  # uniform weights, and rounding
+        change = change_se = 0.0
+    p_value = float(stdtr(FOLDS - 1, change / change_se)) if change_se else 1.0
+    return Loss(method, loss, se, rival, change, change_se, p_value)

@@ -1,0 +1,1 @@
+"""Working models, cross-fitting, kernels, and the handling of users' estimators."""

@@ -1,0 +1,182 @@
+"""Cross-fit d(x) = E[y|x] − the working model's best fit, so that ū = (1, x)·d(x) in eq. 7.
+
+The best fit is taken over all n + N rows. Each cross-fitted d therefore has a pooled mean score
+of exactly 0, and a labelled row's value never depends on that row's own target.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import KFold
+
+from dragsim.arrays import Floats
+from dragsim.learn.models import kernels
+from dragsim.learn.models.glm import WorkingModel
+from dragsim.learn.models.protocols import Estimator
+from dragsim.learn.models.ridge import leave_one_out_ridge
+
+Features = Callable[[Floats], Floats]
+
+GATE = 3.0  # the t statistic below which the labels show nothing to gain
+_LANDMARKS = 300
+_BANDWIDTHS = (0.35, 1.0, 3.0)  # times the median distance
+_KNOTS = np.linspace(0.05, 0.95, 6)
+_MAX_ADDITIVE_COLUMNS = 100
+_LEAST_SHARE = 0.05  # of the best candidate's; a worse one is left out of the average
+
+
+class _Pool:
+    """All n + N rows, and the working model's first-order refit on them."""
+
+    def __init__(self, model: WorkingModel, X: Floats, U: Floats) -> None:
+        self._model = model
+        self._samples = (X, U)
+        self._hessian = self._score(model.tangent)
+
+    def _score(self, f: Features) -> Floats:
+        """Return Σ (1, x)·f(x) over all rows."""
+        total = np.zeros(())
+        for rows in self._samples:
+            for block in kernels.blocks(len(rows), _LANDMARKS):
+                total = total + self._model.design(rows[block]).T @ f(rows[block])
+        return total
+
+    def absorbed(self, f: Features) -> Floats:
+        """Return the change of coefficients that would fit f, or each column of f, best."""
+        return np.asarray(np.linalg.lstsq(self._hessian, self._score(f))[0])
+
+
+def _gap(flexible: Estimator, model: WorkingModel, rows: Floats) -> Floats:
+    """Return m̂ − μ."""
+    if is_classifier(flexible):
+        return np.asarray(flexible.predict_proba(rows)[:, 1] - model.mean(rows))
+    return np.asarray(np.ravel(flexible.predict(rows)) - model.mean(rows))
+
+
+def cross_fit_model(
+    model: WorkingModel, X: Floats, y: Floats, U: Floats, estimator: Estimator, folds: KFold
+) -> Floats:
+    """Return d̂ at the labelled rows, with a scikit-learn model as m̂."""
+    pool = _Pool(model, X, U)
+    departure = np.zeros(len(X))
+    for train, test in folds.split(X):
+        if np.ptp(y[train]) == 0:
+            continue
+        gap = functools.partial(_gap, clone(estimator).fit(X[train], y[train]), model)
+        departure[test] = gap(X[test]) - model.tangent(X[test]) @ pool.absorbed(gap)
+    return departure
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One candidate's share of d̂: features(x)·coef, less what the working model absorbs of it."""
+
+    features: Features
+    coef: Floats
+    absorbed: Floats
+
+
+@dataclass(frozen=True)
+class Departure:
+    """d̂: cross-fitted at the labelled rows, and a function elsewhere."""
+
+    held_out: Floats
+    model: WorkingModel
+    parts: list[_Part]
+
+    def __call__(self, rows: Floats) -> Floats:
+        """Return d̂ at rows that it was not fitted on."""
+        tangent = self.model.tangent(rows)
+        values = [part.features(rows) @ part.coef - tangent @ part.absorbed for part in self.parts]
+        return np.asarray(sum(values))
+
+
+def cross_fit_kernels(model: WorkingModel, X: Floats, y: Floats, U: Floats) -> Departure:
+    """Estimate d by kernel ridge regressions on the residuals, with closed-form leave-one-out.
+
+    The candidates are Gaussian kernels of three widths and an additive model. They are averaged
+    by the square root of their leave-one-out likelihood.
+    """
+    residuals = y - model.mean(X)
+    free = np.linalg.qr(model.tangent(X))[0]  # what the working model can fit has no penalty
+    candidates = []
+    for unscaled, whitening in _feature_maps(X, U):
+        features = functools.partial(_scaled_features, model, unscaled)
+        fit = leave_one_out_ridge(features(X) @ whitening, residuals, free)
+        candidates.append((features, whitening @ fit.rotation, fit))
+
+    losses = np.array([fit.loss for _, _, fit in candidates])
+    shares = (losses.min() / losses) ** (len(X) / 4)  # a normal likelihood is loss^(−n/2)
+    shares[shares < _LEAST_SHARE] = 0
+    shares /= shares.sum()
+
+    pool = _Pool(model, X, U)
+    held_out = np.zeros(len(X))
+    parts = []
+    for share, (features, to_fitted, fit) in zip(shares, candidates, strict=True):
+        if not share:
+            continue
+        absorbed = pool.absorbed(features)
+        beyond_model = (features(X) - model.tangent(X) @ absorbed) @ to_fitted
+        own_pull = np.einsum("ij,ij->i", beyond_model, fit.shifts)  # of each row's own target
+        held_out += share * (beyond_model @ fit.coef - own_pull)
+        coef = share * to_fitted @ fit.coef
+        parts.append(_Part(features, coef, absorbed @ coef))
+    return Departure(held_out, model, parts)
+
+
+def _scaled_features(model: WorkingModel, unscaled: Features, rows: Floats) -> Floats:
+    """Return features times √μ′, because a probability near 0 or 1 has little room to be wrong."""
+    return unscaled(rows) * np.sqrt(model.slope(rows))[:, None]
+
+
+def _feature_maps(X: Floats, U: Floats) -> Iterator[tuple[Features, Floats]]:
+    """Yield feature maps, each with the matrix that makes a ridge penalty its kernel's norm."""
+    centres = kernels.spaced(X, _LANDMARKS)
+    median = kernels.median_distance(X, U)
+    for factor in _BANDWIDTHS:
+        radial = functools.partial(kernels.gaussian, B=centres, bandwidth=factor * median)
+        yield radial, kernels.inverse_root(radial(centres))
+
+    columns = [j for j in range(X.shape[1]) if np.unique(X[:, j]).size > 2]
+    if not 0 < len(columns) <= _MAX_ADDITIVE_COLUMNS:
+        return
+    pooled = kernels.stacked(X, kernels.spaced(U, 1000))
+    knots = np.quantile(pooled[:, columns], _KNOTS, axis=0)
+
+    def additive(rows: Floats) -> Floats:
+        """Return each column's bumps at the knots, and its square up to 5 standard deviations."""
+        values = rows[:, None, columns]
+        bumps = np.exp(-0.5 * (values - knots) ** 2)
+        squares = np.minimum(values**2, 25)
+        return np.concatenate([bumps, squares], axis=1).reshape(len(rows), -1)
+
+    yield additive, np.eye((len(_KNOTS) + 1) * len(columns))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How far to trust d̂, from 0 to 1, and the share of the squared residuals that it leaves."""
+
+    shrinkage: float
+    unexplained: float
+
+
+def evidence(departure: Floats, residuals: Floats) -> Evidence:
+    """Regress the residuals e on d̂. The shrinkage is 1 − (3/t)⁴ if the slope's t exceeds 3."""
+    size = departure @ departure
+    product = departure @ residuals
+    if size <= 0 or product <= 0:
+        return Evidence(shrinkage=0.0, unexplained=1.0)
+    left = (residuals - product / size * departure) ** 2
+    # Var Σ d̂·e, by the larger of the classical and the sandwich formula.
+    classical = size * left.mean()
+    sandwich = departure**2 @ left
+    t = float(product / np.sqrt(max(classical, sandwich, 1e-12 * product**2)))
+    return Evidence(
+        shrinkage=1 - (GATE / max(t, GATE)) ** 4,
+        unexplained=float(left.sum() / (residuals @ residuals)),
+    )

@@ -1,0 +1,76 @@
+"""Families of generalised linear models, with their canonical links: E[y|x] = μ(η), η = (1, x)ᵀβ.
+
+With such a link the score is (1, x)·(y − μ), and its derivative in β is −(1, x)·μ′·(1, x)ᵀ.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import expit
+
+from dragsim.arrays import Floats
+
+
+class Family(ABC):
+    """All that fitting and inference need to know about a kind of model."""
+
+    name: str
+    least_slope: float  # added to μ′ where it divides, so that no row drops out altogether
+
+    @abstractmethod
+    def mean(self, eta: Floats) -> Floats:
+        """Return μ(η)."""
+
+    @abstractmethod
+    def slope(self, eta: Floats) -> Floats:
+        """Return μ′(η)."""
+
+    @abstractmethod
+    def loss(self, eta: Floats, y: Floats) -> float:
+        """Return the negative log-likelihood, up to a constant."""
+
+    def residual(self, eta: Floats, y: Floats) -> Floats:
+        """Return y − μ(η)."""
+        return y - self.mean(eta)
+
+
+class Linear(Family):
+    """Least squares: μ = η."""
+
+    name = "linear"
+    least_slope = 0.0
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def slope(self, eta: Floats) -> Floats:
+        return np.ones_like(eta)
+
+    def loss(self, eta: Floats, y: Floats) -> float:
+        return float(np.sum((y - eta) ** 2) / 2)
+
+
+class Logistic(Family):
+    """Logistic regression, for y from 0 to 1: μ = 1/(1 + exp(−η)).
+
+    1 − μ(η) is computed as μ(−η), which keeps its digits when it is small.
+    """
+
+    name = "logistic"
+    least_slope = 1e-9
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(expit(eta))
+
+    def slope(self, eta: Floats) -> Floats:
+        return self.mean(eta) * self.mean(-eta)
+
+    def loss(self, eta: Floats, y: Floats) -> float:
+        return float(y @ np.logaddexp(0, -eta) + (1 - y) @ np.logaddexp(0, eta))
+
+    def residual(self, eta: Floats, y: Floats) -> Floats:
+        return y * self.mean(-eta) - (1 - y) * self.mean(eta)
+
+
+LINEAR = Linear()
+LOGISTIC = Logistic()

@@ -1,0 +1,57 @@
+"""Ridge regression whose penalty is chosen by leave-one-out, in closed form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dragsim.arrays import Floats
+
+_PENALTIES = np.geomspace(1e-5, 30, 27)  # times the largest eigenvalue
+_LEAST_ROOM = 1e-7
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A fit on the features Z·`rotation`, which are orthogonal.
+
+    Attributes
+    ----------
+    loss : float
+        The mean squared leave-one-out error.
+    shifts : ndarray
+        Row i is what leaving row i out takes from `coef`.
+    """
+
+    rotation: Floats
+    coef: Floats
+    loss: float
+    shifts: Floats
+
+
+def leave_one_out_ridge(Z: Floats, y: Floats, free: Floats) -> Ridge:
+    """Regress y on the features Z, beside the orthonormal columns `free`, which have no penalty.
+
+    Z is used up, to spare memory.
+    """
+    # Taking the free columns out of both sides leaves a plain ridge regression (Frisch and Waugh).
+    Z -= free @ (free.T @ Z)
+    y = y - free @ (free.T @ y)
+
+    # With ZᵀZ = Q·diag(s)·Qᵀ, the coefficients of Z·Q are (Z·Q)ᵀy/(s + λ), for every λ at once.
+    eigenvalues, rotation = np.linalg.eigh(Z.T @ Z)
+    Z = Z @ rotation
+    penalties = _PENALTIES * (eigenvalues[-1] + 1e-12)
+    inverse = 1 / (np.maximum(eigenvalues, 0)[:, None] + penalties)
+    coefs = inverse * (y @ Z)[:, None]
+
+    # A row's leave-one-out error is its residual over 1 − h, where h is its leverage. A row that
+    # has a coefficient to itself is fitted exactly, and tells nothing.
+    room = 1 - np.sum(free**2, axis=1)[:, None] - Z**2 @ inverse
+    residuals = np.where(room > _LEAST_ROOM, y[:, None] - Z @ coefs, 0)
+    errors = residuals / np.maximum(room, _LEAST_ROOM)
+    losses = np.mean(errors**2, axis=0)
+    best = int(np.argmin(losses))
+
+    # Leaving row i out lowers the coefficients by (ZᵀZ + λI)⁻¹·zᵢ times its leave-one-out error.
+    Z *= inverse[:, best] * errors[:, best, None]
+    return Ridge(rotation, coefs[:, best], loss=float(losses[best]) + 1e-300, shifts=Z)

@@ -1,0 +1,1 @@
+"""Estimators of the density ratio, whose values at the labelled rows are the weights."""

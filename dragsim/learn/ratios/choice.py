@@ -1,0 +1,44 @@
+"""The ``ratio`` argument: a name or the user's own object, and the weights that it gives."""
+
+from sklearn.base import clone
+
+from dragsim.arrays import Floats, Targets
+from dragsim.data.frames import Rows
+from dragsim.learn.models.inputs import task_name
+from dragsim.learn.models.protocols import DensityRatio
+from dragsim.learn.ratios.base import Ratio, normalised, warn_if_concentrated
+from dragsim.learn.ratios.calibrated import CalibratedRatio
+from dragsim.learn.ratios.kulsif import KuLSIF
+from dragsim.learn.ratios.loglinear import LogLinearRatio
+from dragsim.runtime import checks
+from dragsim.runtime.errors import InputTypeError
+
+RATIOS = {"kulsif": KuLSIF, "loglinear": LogLinearRatio, "calibrated": CalibratedRatio}
+RatioChoice = str | DensityRatio
+
+
+def check_ratio(ratio: RatioChoice) -> None:
+    """Refuse what is neither a ratio's name nor an object that can be fitted."""
+    if isinstance(ratio, str):
+        checks.choice("ratio", ratio, RATIOS)
+    elif isinstance(ratio, type) or not hasattr(ratio, "fit"):
+        message = f"ratio must be one of {', '.join(RATIOS)} or an object with fit, not {ratio!r}"
+        raise InputTypeError("ratio", message)
+
+
+def fitted_ratio(
+    ratio: RatioChoice, X: Rows, y: Targets, U: Rows, *, classes: bool
+) -> tuple[DensityRatio, Floats]:
+    """Fit a copy of a checked ratio. Return it, and weights that are at least 0 with mean 1."""
+    copy = RATIOS[ratio]() if isinstance(ratio, str) else clone(ratio, safe=False)
+    if isinstance(copy, CalibratedRatio) and copy.task == "auto":
+        copy.set_params(task=task_name(classes=classes))
+    copy.fit(X, y, X_unlabeled=U)
+    if isinstance(copy, Ratio):
+        return copy, copy.weights_
+    if not hasattr(copy, "weights_"):
+        message = f"ratio must set weights_ when it is fitted, and {copy!r} does not"
+        raise InputTypeError("ratio", message)
+    weights = normalised(copy.weights_, X.shape[0])
+    warn_if_concentrated(weights)
+    return copy, weights

@@ -1,0 +1,1 @@
+"""Results, their views, and the tables and figures made from those. Not public."""

@@ -1,0 +1,102 @@
+"""The output formats. Each takes a view and its notes, which the command line may reword."""
+
+import csv
+import html
+import io
+import json
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dragsim.report import escape
+from dragsim.report.table import paragraph
+from dragsim.report.view import View
+
+JSON_FORMAT_VERSION = 1
+
+
+def jsonable(value: Any) -> Any:
+    """Convert to what strict JSON holds: NumPy values to Python's, NaN and infinity to None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def as_text(view: View[Any], notes: Sequence[str]) -> str:
+    """Return tables and notes for a terminal."""
+    parts = [table.text() for table in view.tables(compact=True)]
+    if notes:
+        parts.append("\n".join(map(paragraph, notes)))
+    if code := view.code():
+        parts.append(textwrap.indent(code, "    "))
+    return "\n\n".join(parts) + "\n"
+
+
+def _csv_cell(value: Any) -> Any:
+    return escape.spreadsheet(value) if isinstance(value, str) else value
+
+
+def as_csv(view: View[Any], notes: Sequence[str]) -> str:
+    """Return the tidy rows. CSV has no place for the notes."""
+    records = jsonable(view.records())
+    header = records[0] if records else ()
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_csv_cell, header))
+    writer.writerows(map(_csv_cell, record.values()) for record in records)
+    return buffer.getvalue()
+
+
+def as_json(view: View[Any], notes: Sequence[str]) -> str:
+    """Return the versions, the summary, the notes and the tidy rows."""
+    document = {
+        "format_version": JSON_FORMAT_VERSION,
+        "version": view.result.version,
+        **view.summary(),
+        "notes": notes,
+        "rows": view.records(),
+    }
+    return json.dumps(jsonable(document), indent=1, allow_nan=False) + "\n"
+
+
+def as_markdown(view: View[Any], notes: Sequence[str]) -> str:
+    """Return whole tables, followed by the notes."""
+    parts = [table.markdown() for table in view.tables(compact=False)]
+    parts += map(escape.markdown, notes)
+    if code := view.code():
+        parts.append(f"```python\n{code}\n```")
+    return "\n\n".join(parts) + "\n"
+
+
+def as_latex(view: View[Any], notes: Sequence[str]) -> str:
+    """Return whole tables, with the notes as comments."""
+    tables = "\n\n".join(table.latex() for table in view.tables(compact=False))
+    comments = [f"% {escape.latex(note)}" for note in notes]
+    return "\n".join([tables, *comments]) + "\n"
+
+
+def as_html(view: View[Any], notes: Sequence[str]) -> str:
+    """Return tables and notes for a notebook."""
+    parts = [table.html() for table in view.tables(compact=True)]
+    parts += [f"<p>{html.escape(note)}</p>" for note in notes]
+    if code := view.code():
+        parts.append(f"<pre>{html.escape(code)}</pre>")
+    return "".join(parts)
+
+
+FORMATS = {
+    "table": as_text,
+    "csv": as_csv,
+    "json": as_json,
+    "markdown": as_markdown,
+    "latex": as_latex,
+}

@@ -1,0 +1,134 @@
+"""The base of every result: the same tables, files and figure from each."""
+
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from dragsim._version import __version__
+from dragsim.report import formats, style
+from dragsim.report.view import View
+from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.files import PathLike, write_atomic
+from dragsim.runtime.lazy import require
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What all of dragsim's results can do.
+
+    ``print(result)`` gives a table for an 80-column terminal. Each ``to_*`` method returns text,
+    and also writes it atomically if it is given a path. CSV, JSON and pandas hold tidy rows at
+    full precision; text, Markdown and LaTeX are rounded for reading.
+
+    Attributes
+    ----------
+    version : str
+        The version of dragsim that made the result.
+
+    Examples
+    --------
+    >>> import dragsim
+    >>> dragsim.exact_curves(b=[2.0]).to_pandas()[["method", "mse"]].round(3)
+         method    mse
+    0      base  2.437
+    1   bagging  1.380
+    2    dr-ssl  2.329
+    3  dragging  1.204
+    """
+
+    # "module:class". A view imports its result, so the result can only name its view.
+    view_name: ClassVar[str]
+    version: str = field(default=__version__, kw_only=True)
+
+    def to_text(self, path: PathLike | None = None) -> str:
+        """Return the terminal's tables and notes."""
+        return self._written("table", path)
+
+    def to_csv(self, path: PathLike | None = None) -> str:
+        """Return tidy CSV. Text that a spreadsheet would run gets a leading apostrophe."""
+        return self._written("csv", path)
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        """Return strict JSON: the versions, the settings, the notes and the tidy rows."""
+        return self._written("json", path)
+
+    def to_markdown(self, path: PathLike | None = None) -> str:
+        """Return Markdown tables, followed by the notes."""
+        return self._written("markdown", path)
+
+    def to_latex(self, path: PathLike | None = None) -> str:
+        """Return booktabs tabulars, with the titles and notes as comments."""
+        return self._written("latex", path)
+
+    def _written(self, format: str, path: PathLike | None) -> str:
+        view = view_of(self)
+        text = formats.FORMATS[format](view, view.notes())
+        if path is not None:
+            write_atomic(path, text)
+        return text
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the tidy rows as a DataFrame."""
+        try:
+            import pandas as pd
+        except ImportError:
+            require("learn", "to_pandas")
+            raise
+        return pd.DataFrame(view_of(self).records())
+
+    def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Figure":
+        """Draw the result, and return the figure.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            Your own axes, one for each panel; they keep your style. By default a new pyplot
+            figure is made.
+        """
+        view = view_of(self)
+        layout = view.layout()
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            with style.styled():
+                return view.fill(plt.figure(figsize=layout.size, layout="constrained"))
+        axes: list[Axes] = list(np.ravel(np.array(ax, dtype=object)))
+        panels = layout.rows * layout.columns
+        if len(axes) != panels:
+            raise InputValueError("ax", f"ax must hold {panels} axes, not {len(axes)}")
+        view.draw(axes)
+        figure = axes[0].get_figure(root=True)
+        assert figure is not None
+        return figure
+
+    def save_figure(self, path: PathLike) -> None:
+        """Write the figure as PNG, SVG or PDF. Equal results give equal bytes."""
+        ending = style.figure_format("path", path)
+        view = view_of(self)
+        with style.styled():
+            figure = view.fill(style.new_figure(view.layout().size))
+        write_atomic(path, style.figure_bytes(figure, ending))
+
+    def __str__(self) -> str:
+        return self.to_text().rstrip()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {view_of(self).tables(compact=True)[0].title}>"
+
+    def _repr_html_(self) -> str:
+        view = view_of(self)
+        return formats.as_html(view, view.notes())
+
+
+def view_of(result: Result) -> View[Any]:
+    """Return the view that shows a result."""
+    view: View[Any] = pkgutil.resolve_name(result.view_name)(result)
+    return view

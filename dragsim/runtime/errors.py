@@ -1,0 +1,49 @@
+"""The errors and the warning that dragsim raises on purpose.
+
+Messages and notes use Python's names. One that points to an argument puts it in backticks, as
+`missing` or `split="fresh"`, which the command line rewrites as its own option.
+"""
+
+from typing import Any
+
+
+class DragsimWarning(UserWarning):
+    """A result was computed, but something limits what it means."""
+
+
+class InputError(Exception):
+    """An argument or a file cannot be used. It is always a `ValueError` or a `TypeError` too.
+
+    Attributes
+    ----------
+    argument : str or None
+        The name of the argument at fault, or None if no single one is.
+
+    Examples
+    --------
+    >>> import dragsim
+    >>> try:
+    ...     dragsim.exact_curves(rho=-1)
+    ... except dragsim.InputError as error:
+    ...     print(error.argument, "|", error)
+    rho | rho must be above 0, not -1
+    """
+
+    def __init__(self, argument: str | None, message: str) -> None:
+        super().__init__(message)
+        self.argument = argument
+
+    def __reduce__(self) -> tuple[Any, ...]:  # errors travel back from workers
+        return type(self), (self.argument, str(self))
+
+
+class InputValueError(InputError, ValueError):
+    """An argument of the right type has a value that cannot be used."""
+
+
+class InputTypeError(InputError, TypeError):
+    """An argument has the wrong type."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""

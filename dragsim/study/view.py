@@ -1,0 +1,149 @@
+"""A study's tables, beside the published ones."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from dragsim.methods import METHODS
+from dragsim.report.table import Best, Column, Table
+from dragsim.report.view import Layout, Record, View
+from dragsim.report.words import decimals_for, number, p_value, with_error
+from dragsim.study import differences
+from dragsim.study.published import METHOD_ORDER, published
+from dragsim.study.result import Cell, Study
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_LISTED_FAILURES = 5
+
+
+class StudyView(View[Study]):
+    """A table for each data set, and a figure of dragging's differences from bagging."""
+
+    def records(self) -> list[Record]:
+        return [self._record(cell) for cell in self.result.cells]
+
+    def _record(self, cell: Cell) -> Record:
+        paper = published(cell.dataset, cell.labeled, cell.learner)
+        means = {method: cell.losses.get(method) for method in METHOD_ORDER}
+        return {
+            "table": 1 if cell.task == "regression" else 2,
+            "dataset": cell.dataset,
+            "labeled": cell.labeled,
+            "learner": cell.learner,
+            **{method: mean.value if mean else None for method, mean in means.items()},
+            "p_value": cell.p_value,
+            "p_holm": cell.p_holm,
+            "p_worse_holm": cell.p_worse_holm,
+            **{f"{method}_se": mean.se if mean else None for method, mean in means.items()},
+            "difference": cell.difference.value,
+            "difference_se": cell.difference.se,
+            **{f"published_{key}": paper.get(key) for key in (*METHOD_ORDER, "p_value")},
+            "effective_sample_size": cell.effective_sample_size,
+            "unlabeled": cell.unlabeled,
+            **self._settings(),
+            "trials": cell.trials,
+            "failed": len(cell.failures),
+        }
+
+    def _settings(self) -> Record:
+        names = ("trials", "bags", "ratio", "split", "seed")
+        return {name: getattr(self.result, name) for name in names}
+
+    def _failures(self) -> list[Record]:
+        return [
+            {"dataset": cell.dataset, "labeled": cell.labeled, "learner": cell.learner}
+            | asdict(failure)
+            for cell in self.result.cells
+            for failure in cell.failures
+        ]
+
+    def summary(self) -> Record:
+        return {"settings": self._settings(), "failures": self._failures()}
+
+    def tables(self, *, compact: bool) -> list[Table]:
+        by_dataset = itertools.groupby(self.records(), lambda row: row["dataset"])
+        return [_table(list(rows)) for _, rows in by_dataset]
+
+    def notes(self) -> list[str]:
+        cells = self.result.cells
+        lower = sum(cell.difference.value < 0 for cell in cells)
+        higher = sum(cell.difference.value > 0 for cell in cells)
+        better = sum(cell.p_holm < differences.LEVEL for cell in cells)
+        worse = sum(cell.p_worse_holm < differences.LEVEL for cell in cells)
+        notes = [
+            f"{differences.settings_line(self._settings())} The lowest loss in a row is marked. "
+            "p is the paired, one-sided t-test that dragging beats bagging.",
+            f"Dragging's loss is below bagging's in {lower} of {len(cells)} cells, and above it in "
+            f"{higher}. After Holm's correction at 5% it is better in {better} and worse in "
+            f"{worse}.",
+        ]
+        if self.result.split == "fixed":
+            notes.append('The standard errors hold for this one split; `split="fresh"` varies it.')
+        return notes + self._failure_notes()
+
+    def _failure_notes(self) -> list[str]:
+        failures = self._failures()
+        if not failures:
+            return []
+        notes = [f"{len(failures):,} trial(s) failed, and are left out for every method:"]
+        line = "{dataset}, L = {labeled}, {learner}, trial {trial} of seed {seed}: {error}"
+        notes += [line.format_map(failure) for failure in failures[:_LISTED_FAILURES]]
+        if len(failures) > _LISTED_FAILURES:
+            notes.append("The JSON format lists them all.")
+        return notes
+
+    def layout(self) -> Layout:
+        return differences.layout(self.records())
+
+    def draw(self, axes: Sequence["Axes"]) -> None:
+        differences.draw(axes, self.records())
+
+    def decorate(self, figure: "Figure") -> None:
+        figure.suptitle(differences.title(differences.settings_line(self._settings())))
+
+
+def _starred(values: Sequence[float | None], cells: Sequence[str]) -> list[str]:
+    """Mark the cells of the least value."""
+    least = min((value for value in values if value is not None), default=math.nan)
+    pairs = zip(values, cells, strict=True)
+    return [Best(cell) if value == least else cell for value, cell in pairs]
+
+
+def _by_method(row: Record, key: str, unit: int) -> list[float | None]:
+    """Return a row's values for the four methods, whose names fill the braces of `key`."""
+    values = [row[key.format(method)] for method in METHOD_ORDER]
+    return [None if value is None else value / unit for value in values]
+
+
+def _table(rows: Sequence[Record]) -> Table:
+    """Lay out one data set: each of our cells, and under it the paper's."""
+    largest = max(row["base"] or 0 for row in rows)
+    unit = 1000 ** int(math.log10(largest) // 3) if largest >= 1000 else 1
+    decimals = decimals_for(largest / unit)
+
+    lines = []
+    for row in rows:
+        ours = _by_method(row, "{}", unit)
+        errors = _by_method(row, "{}_se", unit)
+        cells = [with_error(value, se, decimals) for value, se in zip(ours, errors, strict=True)]
+        tests = [p_value(row["p_value"]), p_value(row["p_holm"])]
+        lines.append([str(row["labeled"]), row["learner"], *_starred(ours, cells), *tests])
+        if row["published_base"] is not None:
+            theirs = _by_method(row, "published_{}", unit)
+            cells = _starred(theirs, [number(value, decimals) for value in theirs])
+            lines.append(["", " (paper)", *cells, p_value(row["published_p_value"]), ""])
+
+    loss = "mean squared error" if rows[0]["table"] == 1 else "error rate"
+    if unit > 1:
+        loss += f" / {unit:,}"
+    sizes, learners, *losses, raw, adjusted = zip(*lines, strict=True)
+    columns = [Column("L", sizes), Column("learner", learners, left=True)]
+    for method, column in zip(METHOD_ORDER, losses, strict=True):
+        columns.append(Column(METHODS[method].label, column, loss))
+    columns += [Column("raw", raw, "p"), Column("Holm", adjusted, "p")]
+    return Table(f"{rows[0]['dataset']}, U = {rows[0]['unlabeled']:,}", columns, keys=2)

@@ -1,0 +1,1 @@
+"""The real procedure on simulated data, at finite n."""

@@ -1,0 +1,222 @@
+"""Run the real procedure at finite n, beside the closed forms."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dragsim import defaults
+from dragsim.arrays import Floats
+from dragsim.methods import FOUR
+from dragsim.runtime import checks
+from dragsim.runtime.files import PathLike
+from dragsim.runtime.seeds import Seed
+from dragsim.runtime.units import Execution
+from dragsim.theory.finite.designs import Design
+from dragsim.theory.finite.experiment import Experiment, Procedure, identity, plan
+from dragsim.theory.finite.replication import chunks, load_kernels
+from dragsim.theory.finite.result import FiniteResult, FiniteSweep, summarise
+from dragsim.theory.limit.setting import grid, method_names, thresholds
+
+
+def finite_curves(
+    rho: float = defaults.RHO,
+    c: float = defaults.C,
+    b: ArrayLike | None = None,
+    *,
+    n: int = defaults.N_LABELED,
+    unlabeled: int = defaults.N_UNLABELED,
+    reps: int = defaults.REPS,
+    bags: int = defaults.FINITE_BAGS,
+    bag_fraction: float = defaults.BAG_FRACTION,
+    design: str | Design = defaults.DESIGN,
+    degree: int = defaults.DEGREE,
+    reference: str = defaults.REFERENCE,
+    threshold: str = defaults.THRESHOLD,
+    x: float = defaults.X,
+    methods: str | Iterable[str] = FOUR,
+    rng: Seed = None,
+    workers: int | None = None,
+    store: PathLike | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
+) -> FiniteResult:
+    """Simulate variable selection in a misspecified linear model, with real weights and bags.
+
+    The data follow y = β·x + a·h(x) + σ·ε with β = b/√n, V₁ = 1 and V₂ = ρ. Each replication
+    fits y = β·x, solves eq. 2 for the weights, fits again with them (eq. 6), refits in real
+    bootstrap bags (eq. 12), and keeps each estimate only if it exceeds c·√(V₁/n). If eq. 2 has no
+    solution, the replication is counted as a failure and uses uniform weights.
+
+    Parameters
+    ----------
+    rho : float
+        V₂/V₁ for N ≫ n and a rich enough basis, in (0, 1].
+    c, b, x
+        As in `exact_curves`.
+    n, unlabeled : int
+        The numbers of labelled and unlabelled rows, n and N.
+    reps : int
+        The number of replications. Memory does not grow with it.
+    bags, bag_fraction
+        The number of bags, and their size over n, which is rounded to whole rows.
+    design : {"uniform", "gaussian"} or Design
+        The distribution of x, with h(x) = x² − 1 and normal noise; or your own model.
+    degree : int
+        The weights' basis is 1, x, …, x^degree.
+    reference : {"unlabeled", "pooled"}
+        The sample that eq. 2 matches: the paper's, or all n + N rows.
+    threshold : {"oracle", "sandwich"}
+        Whether the test uses the true V₁, or its estimate from the labelled rows.
+    methods : str or sequence of str
+        Which of the paper's four methods to report.
+    rng, workers, progress
+        As in `mc_curves`.
+    store : path, optional
+        A folder for finished work. The same call goes on from it, also with more `reps`.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on, instead of `workers` threads.
+
+    Returns
+    -------
+    FiniteResult
+
+    Warns
+    -----
+    DragsimWarning
+        If N ≤ n with the paper's reference, whose weights are then useless or harmful.
+
+    References
+    ----------
+    Tan, Y. and Zhu, X. (2013). Dragging: Density-Ratio Bagging. University of Wisconsin-Madison.
+
+    Qin, J. (1998). Inferences for case-control and semiparametric two-sample density ratio models.
+    Biometrika 85, 619-630.
+
+    Examples
+    --------
+    >>> import dragsim
+    >>> result = dragsim.finite_curves(0.3, n=200, unlabeled=2000, reps=2000, bags=20, rng=0)
+    >>> round(result.rho_effective, 2), result.failures
+    (0.37, 0)
+    >>> abs(result.v2.value - 0.37) < 3 * result.v2.se
+    True
+    """
+    points = grid(b)
+    names = method_names(methods, known=FOUR)
+    procedure = Procedure.checked(
+        design=design,
+        degree=degree,
+        reference=reference,
+        threshold=threshold,
+        x=x,
+        bags=bags,
+        bag_fraction=bag_fraction,
+        reps=reps,
+    )
+    experiments = plan(
+        procedure,
+        checks.real("rho", rho),
+        [checks.real("c", c)],
+        checks.integer("n", n),
+        checks.integer("unlabeled", unlabeled),
+        points,
+    )
+    execution = Execution.checked(rng, workers, store, scheduler, progress)
+    (result,) = _run(experiments, points, names, execution)
+    return result
+
+
+def sweep_finite(
+    rho: float | Iterable[float] = defaults.RHO,
+    c: float | Iterable[float] | None = None,
+    b: ArrayLike | None = None,
+    *,
+    alpha: float | Iterable[float] | None = None,
+    n: int | Iterable[int] = defaults.N_LABELED,
+    unlabeled: int | Iterable[int] | None = None,
+    reps: int = defaults.REPS,
+    bags: int = defaults.FINITE_BAGS,
+    bag_fraction: float = defaults.BAG_FRACTION,
+    design: str | Design = defaults.DESIGN,
+    degree: int = defaults.DEGREE,
+    reference: str = defaults.REFERENCE,
+    threshold: str = defaults.THRESHOLD,
+    x: float = defaults.X,
+    methods: str | Iterable[str] = FOUR,
+    rng: Seed = None,
+    workers: int | None = None,
+    store: PathLike | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
+) -> FiniteSweep:
+    """Run `finite_curves` at every (ρ, c, n, N), for a table of |observed − theory| against n.
+
+    Parameters
+    ----------
+    rho, c, alpha
+        As in `sweep_curves`.
+    n : int or sequence of int
+        The numbers of labelled rows.
+    unlabeled : int or sequence of int, optional
+        The numbers of unlabelled rows. By default 10·n, which holds the effective ρ fixed.
+    b, reps, bags, bag_fraction, design, degree, reference, threshold, x, methods
+        As in `finite_curves`.
+    rng, workers, store, scheduler, progress
+        As in `finite_curves`.
+
+    Returns
+    -------
+    FiniteSweep
+
+    References
+    ----------
+    Tan, Y. and Zhu, X. (2013). Dragging: Density-Ratio Bagging. University of Wisconsin-Madison.
+
+    Examples
+    --------
+    >>> import dragsim
+    >>> sweep = dragsim.sweep_finite(n=[50, 200], reps=100, rng=0)
+    >>> [(run.n, run.unlabeled) for run in sweep.runs]
+    [(50, 500), (200, 2000)]
+    """
+    points = grid(b)
+    names = method_names(methods, known=FOUR)
+    procedure = Procedure.checked(
+        design=design,
+        degree=degree,
+        reference=reference,
+        threshold=threshold,
+        x=x,
+        bags=bags,
+        bag_fraction=bag_fraction,
+        reps=reps,
+    )
+    experiments = plan(procedure, rho, thresholds(c, alpha), n, unlabeled, points)
+    execution = Execution.checked(rng, workers, store, scheduler, progress)
+    return FiniteSweep(_run(experiments, points, names, execution))
+
+
+def _run(
+    experiments: Sequence[Experiment], b: Floats, methods: Sequence[str], execution: Execution
+) -> tuple[FiniteResult, ...]:
+    ascending = np.unique(b)
+    seed = execution.seed
+    totals: list[dict[str, Any]] = [defaultdict(int) for _ in experiments]
+    with execution.running(
+        lambda: chunks(experiments, ascending, seed),
+        label="Replications",
+        identity=lambda: {"store": identity(experiments, ascending, seed)},
+        processes=False,
+    ) as results:
+        if execution.scheduler is None:
+            load_kernels()
+        for chunk, sums in results:
+            for name, values in sums.items():
+                totals[chunk.run][name] += np.array(values)
+    return tuple(
+        summarise(experiment, total, b, methods, seed)
+        for experiment, total in zip(experiments, totals, strict=True)
+    )

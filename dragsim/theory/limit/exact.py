@@ -1,0 +1,75 @@
+"""The exact engine: the curves of the paper's Figure 1, without sampling."""
+
+from collections.abc import Iterable, Sequence
+
+from numpy.typing import ArrayLike
+
+from dragsim import defaults
+from dragsim.arrays import Floats
+from dragsim.methods import FOUR
+from dragsim.theory.limit.curves import Curves
+from dragsim.theory.limit.exact_moments import bias_and_variance
+from dragsim.theory.limit.moments import known_moments
+from dragsim.theory.limit.setting import Setting, grid, method_names
+
+
+def exact_curves(
+    rho: float = defaults.RHO,
+    c: float = defaults.C,
+    b: ArrayLike | None = None,
+    *,
+    x: float = defaults.X,
+    methods: str | Iterable[str] = FOUR,
+    bags: int | None = None,
+    bag_fraction: float = defaults.BAG_FRACTION,
+) -> Curves:
+    """Compute each method's limiting bias, variance and MSE, to 1e-12.
+
+    The target is b·x. With Z ~ N(b, v), ``base`` (v = 1) and ``dr-ssl`` (v = ρ) predict g(Z)·x,
+    the paper's eqs 8 and 17; ``bagging`` (v = 1) and ``dragging`` (v = ρ) predict g_B(Z)·x,
+    eqs 9 and 18. In ``dragging-refit`` the bags too have variance ρ (section 4.2).
+
+    Parameters
+    ----------
+    rho : float
+        The ratio of variances V₂/V₁, above 0. Above 1, the weights add variance.
+    c : float
+        The threshold of the test, at least 0.
+    b : array_like, optional
+        The scaled true coefficients. By default 101 points from 0 to 5.
+    x : float
+        Where to predict. Bias scales with x; variance and MSE with x².
+    methods : str or sequence of str
+        Any of the five names above.
+    bags : int, optional
+        The number of bags M. By default infinitely many.
+    bag_fraction : float
+        A bag's size over n. ``base`` and ``dr-ssl`` ignore this and `bags`.
+
+    Returns
+    -------
+    Curves
+
+    References
+    ----------
+    Bühlmann, P. and Yu, B. (2002). Analyzing bagging. Annals of Statistics 30, 927-961.
+
+    Tan, Y. and Zhu, X. (2013). Dragging: Density-Ratio Bagging. University of Wisconsin-Madison.
+
+    Examples
+    --------
+    >>> import dragsim
+    >>> curves = dragsim.exact_curves(rho=0.8, c=1.96, b=[0, 2])
+    >>> curves["dragging"].mse.round(4)
+    array([0.2586, 1.2036])
+    """
+    return compute(Setting(rho, c, x, bags, bag_fraction), grid(b), method_names(methods))
+
+
+def compute(setting: Setting, b: Floats, methods: Sequence[str]) -> Curves:
+    """Return the exact curves, for arguments that have been checked."""
+    moments = {}
+    for name in methods:
+        bias, variance = bias_and_variance(setting.law(name), b)
+        moments[name] = known_moments(bias, variance, setting.x)
+    return Curves("exact", setting, b, moments)

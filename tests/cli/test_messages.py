@@ -1,0 +1,35 @@
+import pickle
+
+import pytest
+
+import dragsim
+
+
+def test_python_users_see_pythons_names_and_the_command_line_its_options(cli):
+    with pytest.raises(ValueError, match=r"^rng must be at least 0") as caught:
+        dragsim.mc_curves(rng=-1)
+    assert pickle.loads(pickle.dumps(caught.value)).argument == "rng"
+    assert cli("curves --seed -1").stderr.startswith("Error in --seed: seed must be at least 0")
+
+
+def test_a_wrong_type_is_a_type_error_alone():
+    with pytest.raises(dragsim.InputError) as caught:
+        dragsim.exact_curves(rho="0.8")
+    assert isinstance(caught.value, TypeError)
+    assert not isinstance(caught.value, ValueError)
+
+
+def test_warnings_and_notes_name_options(cli):
+    warned = cli("finite --n 9 --unlabeled 9 --reps 2 --no-figure --quiet").stderr
+    assert "Use --reference pooled," in " ".join(warned.split())
+    line = "study --dataset drssl1 --learner linear --trials 1 --bags 1 --workers 1 --no-figure"
+    assert "--split fresh varies it" in cli(f"{line} --format json").stdout
+
+
+def test_a_fault_of_our_own_is_not_reported_as_bad_input(cli, monkeypatch):
+    def broken(law, b):
+        raise ValueError("b and weights could not be broadcast together")
+
+    monkeypatch.setattr("dragsim.theory.limit.exact.bias_and_variance", broken)
+    with pytest.raises(ValueError, match="broadcast"):
+        cli("curves --engine exact --no-figure")

@@ -1,0 +1,37 @@
+"""The working model against numerical derivatives and refits."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+from dragsim.learn.models.families import LINEAR, LOGISTIC
+from dragsim.learn.models.glm import WorkingModel
+
+
+@pytest.fixture(params=[LINEAR, LOGISTIC], ids=lambda family: family.name)
+def fitted(request, data):
+    y = data.y if request.param is LINEAR else (data.y > 1).astype(float)
+    return WorkingModel.fit(request.param, data.X, y, np.arange(3)), y
+
+
+def test_the_score_and_the_hessian_are_the_losss_derivatives(data, fitted):
+    model, y = fitted
+    design = model.design(data.X)
+
+    def gradient(beta):
+        return -design.T @ model.family.residual(design @ beta, y)
+
+    away = model.coef + 0.3
+    numerical = approx_fprime(away, lambda beta: model.family.loss(design @ beta, y))
+    np.testing.assert_allclose(gradient(away), numerical, rtol=1e-4)
+    np.testing.assert_allclose(model.score(data.X, y).sum(axis=0), 0, atol=1e-9)  # eq. 4
+    np.testing.assert_allclose(model.hessian, approx_fprime(model.coef, gradient), atol=1e-4)
+
+
+def test_a_rows_influence_is_what_one_more_copy_of_it_does(data, fitted):
+    model, y = fitted
+    copies = 200  # of all rows, so that one more is a small change
+    rows = np.append(np.tile(np.arange(80), copies), 7)
+    refit = WorkingModel.fit(model.family, data.X[rows], y[rows], model.columns)
+    change = copies * (refit.coef - model.coef)
+    np.testing.assert_allclose(model.influence(data.X, y)[7], change, rtol=0.01, atol=1e-5)

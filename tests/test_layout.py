@@ -1,0 +1,74 @@
+"""The structure that docs/code.md describes."""
+
+import ast
+import graphlib
+import re
+from pathlib import Path
+
+import pytest
+
+import dragsim
+
+ROOT = Path(dragsim.__file__).parent
+# A module may import from its own entry, and from those after it.
+LAYERS = [
+    "cli",
+    "figures",
+    "study",
+    "learn.inference",
+    "learn.dragging",
+    "learn.blending",
+    "learn.ratios",
+    "learn.models",
+    "theory.finite",
+    "theory.limit.views",
+    "theory.limit",
+    "data",
+    "report",
+    "runtime",
+    "methods",
+    "defaults",
+    "arrays",
+    "_version",
+]
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text(encoding="utf-8")
+    for path in ROOT.rglob("*.py")
+    if not path.name.startswith("__")
+}
+
+
+def imported(module):
+    """Return the package's modules that a module imports, in functions and for types too."""
+    names = set()
+    for node in ast.walk(ast.parse(SOURCES[module])):
+        if isinstance(node, ast.ImportFrom):
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return {other for other in SOURCES if f"dragsim.{other}" in names}
+
+
+def rank(module):
+    return next(i for i, layer in enumerate(LAYERS) if f"{module}.".startswith(f"{layer}."))
+
+
+@pytest.mark.parametrize("module", SOURCES)
+def test_imports_point_down_the_layers(module):
+    assert [other for other in imported(module) if rank(other) < rank(module)] == []
+
+
+def test_no_modules_import_each_other():
+    order = graphlib.TopologicalSorter({module: imported(module) for module in SOURCES})
+    assert set(order.static_order()) == set(SOURCES)
+
+
+def test_only_the_command_line_knows_the_flags():
+    outside = {module: text for module, text in SOURCES.items() if not module.startswith("cli.")}
+    assert [module for module, text in outside.items() if re.search(r"[ (]--[a-z]", text)] == []
+
+
+def test_no_plain_error_reaches_users_by_design():
+    """A plain ValueError counts as a fault of ours. These few are caught and reworded."""
+    plain = {m for m, text in SOURCES.items() if re.search(r"raise (Value|Type)Error", text)}
+    assert plain <= {"learn.blending.procedure", "learn.blending.estimators", "study.protocol"}
