@@ -14,11 +14,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
 
-from dragsim.data.encoding import Encoder
 from dragsim.learn import CalibratedRatio, KuLSIF
 from dragsim.learn.models import kernels
 from dragsim.learn.models.crossfit import cross_fit_kernels
 from dragsim.learn.models.glm import WorkingModel, family_of
+from dragsim.learn.models.scaling import Standardiser
 
 SEED, TRIALS, UNLABELED = 2026, 300, 1000
 
@@ -81,7 +81,7 @@ def simple_predictions(X, y, U):
 
 def our_predictions(X, y, U, classes):
     """CalibratedRatio's own m̂, at the labelled rows and at the unlabelled ones."""
-    X, U = Encoder().fit_transform(X, U)
+    X, U = Standardiser().fit_transform(X, U)
     model = WorkingModel.fit(family_of(classes=classes), X, y, np.arange(X.shape[1]))
     departure = cross_fit_kernels(model, X, y, U)
     return model.mean(X) + departure.held_out, model.mean(U) + departure(U)

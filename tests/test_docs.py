@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Long runs are shrunk. The last of a repeated option counts.
+# Long runs are shrunk, by options that the examples leave out.
 SMALLER = {"finite": "--reps 50", "study": "--trials 1 --bags 1 --workers 1"}
 
 

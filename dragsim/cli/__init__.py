@@ -1,6 +1,7 @@
 """The command line. Each command parses its options, makes one library call, and prints."""
 
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 
 from dragsim._version import __version__
 from dragsim.cli import assess, curves, figures, finite, study
+from dragsim.cli.command import Command
 
 app = typer.Typer(
     add_completion=False,
@@ -18,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (curves.curves, finite.finite, study.study, assess.assess, figures.figures):
-    app.command()(_command)
+    app.command(cls=Command)(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -53,6 +55,10 @@ def main() -> None:
     # Imports make many objects that live to the end. Sweeping them as they are made, and
     # again at exit, would take a fifth of a short command's time.
     gc.set_threshold(1_000_000)
+    # Under PYTHONUNBUFFERED, Python takes a write that was cut short for a whole one.
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        encoding = sys.stdout.encoding
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", encoding=encoding, closefd=False)
     try:
         app(prog_name="dragsim", args=sys.argv[1:])
     finally:

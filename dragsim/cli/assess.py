@@ -1,6 +1,5 @@
 """dragsim assess."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,20 +13,11 @@ from dragsim.cli.output import Output
 
 def assess(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV (gzipped too) or xlsx.")],
-    target: Annotated[
-        str,
-        word("--target", "The column to predict. Rows where it is empty are unlabelled.", "COLUMN"),
-    ],
-    unlabeled: Annotated[
-        Path | None, word("--unlabeled", "A second file, of unlabelled rows.", "FILE")
-    ] = None,
-    feature: Annotated[
-        list[str] | None, word("--feature", "Use only this column; repeatable.", "COLUMN")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, word("--ignore", "Do not use this column; repeatable.", "COLUMN")
-    ] = None,
+    file: options.File,
+    target: options.Target,
+    unlabeled: options.Unlabeled = None,
+    feature: options.Feature = None,
+    ignore: options.Ignore = None,
     task: Annotated[str, word("--task", "auto, regression or classification.")] = defaults.TASK,
     learner: Annotated[
         str | None,
@@ -35,21 +25,13 @@ def assess(
     ] = None,
     ratio: Annotated[str, word("--ratio", "calibrated, kulsif or loglinear.")] = defaults.OUR_RATIO,
     bags: Annotated[int, options.count("--bags", "The number of bags.")] = defaults.LEARNER_BAGS,
-    categorical: Annotated[
-        list[str] | None,
-        word("--categorical", "Take this column's numbers as categories; repeatable.", "COLUMN"),
-    ] = None,
-    missing: Annotated[
-        list[str] | None, word("--missing", "A further mark for a gap; repeatable.", "MARK")
-    ] = None,
-    decimal: Annotated[
-        str | None, word("--decimal", "point or comma, if the file leaves it open.")
-    ] = None,
-    dates: Annotated[str | None, word("--dates", "dmy or mdy, if the file leaves it open.")] = None,
-    encoding: Annotated[
-        str | None, word("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")
-    ] = None,
-    sheet: Annotated[str | None, word("--sheet", "The sheet of a workbook.")] = None,
+    categorical: options.Categorical = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    header_rows: options.HeaderRows = None,
     format: options.Format = "table",
     out: options.Out = None,
     figure: options.Figure = None,
@@ -85,6 +67,7 @@ def assess(
             dates=dates,
             encoding=encoding,
             sheet=sheet,
+            header_rows=header_rows,
         )
         result = learn.assess(
             data,

@@ -6,7 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 import typer
@@ -28,18 +28,24 @@ _OPTION_NAMES = {
 _MENTION = re.compile(r'`(?P<argument>[a-z_]+)(?:="?(?P<value>[^`"]*)"?)?`')
 
 
-def write(stream: TextIO, text: str) -> None:
+def write(stream: TextIO | None, text: str) -> None:
     """Write to a standard stream, in symbols that its encoding has."""
+    if stream is None:
+        raise OSError("standard output is closed")
     try:
         stream.write(escape.for_encoding(text, stream.encoding or "utf-8"))
         stream.flush()
-    except BrokenPipeError:  # the reader, such as head, has seen enough
+    except OSError as error:
+        # What is left in the buffer would fail again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):  # then the reader, such as head, has seen enough
+            raise OSError(f"the output could not be written whole: {error.strerror}") from error
 
 
-def tell(message: str) -> None:
-    """Write a line to standard error."""
-    write(sys.stderr, paragraph(message) + "\n")
+def tell(message: str, *, wrap: bool = True) -> None:
+    """Write a line to standard error, if that is there to be written to."""
+    with suppress(OSError):
+        write(sys.stderr, (paragraph(message) if wrap else message) + "\n")
 
 
 def _option_for(context: typer.Context, argument: str | None) -> str | None:
@@ -100,7 +106,10 @@ def reporting(context: typer.Context, *, quiet: bool) -> Iterator[None]:
         tell(_error_line(context, error))
         raise typer.Exit(2) from None
     except MissingExtraError as error:
-        write(sys.stderr, f"Error: {error}\n")  # unwrapped, so that its command can be copied
+        tell(f"Error: {error}", wrap=False)  # so that its command can be copied
+        raise typer.Exit(2) from None
+    except MemoryError:
+        tell("Error: there is not enough memory for this input. Use fewer rows or columns.")
         raise typer.Exit(2) from None
     except OSError as error:
         tell(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

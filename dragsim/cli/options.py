@@ -25,7 +25,10 @@ def word(name: str, text: str, metavar: str = "NAME") -> Any:
 
 
 Format = Annotated[str, word("--format", "table, csv, json, markdown or latex.")]
-Out = Annotated[Path | None, word("--out", "Write the result to this file.", "PATH")]
+Out = Annotated[
+    Path | None,
+    word("--out", "Write the result to this file, in the format of its suffix.", "PATH"),
+]
 Figure = Annotated[
     Path | None,
     word("--figure", "A PNG, SVG or PDF file.  [default: dragsim-COMMAND.png]", "PATH"),
@@ -51,6 +54,36 @@ B = Annotated[
 ]
 X = Annotated[float, number("--x", "The point of prediction.")]
 BagFraction = Annotated[float, number("--bag-fraction", "A bag's size over n.")]
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV or TSV (gzipped too), xlsx or Parquet.")
+]
+Target = Annotated[
+    str, word("--target", "The column of labels. Rows where it is empty are unlabelled.", "COLUMN")
+]
+Unlabeled = Annotated[
+    Path | None, word("--unlabeled", "A second file, of unlabelled rows.", "FILE")
+]
+Feature = Annotated[
+    list[str] | None, word("--feature", "Use only this column; repeatable.", "COLUMN")
+]
+Ignore = Annotated[
+    list[str] | None, word("--ignore", "Do not use this column; repeatable.", "COLUMN")
+]
+Categorical = Annotated[
+    list[str] | None,
+    word("--categorical", "Take this column's cells as categories; repeatable.", "COLUMN"),
+]
+Missing = Annotated[
+    list[str] | None, word("--missing", "A further mark for a gap; repeatable.", "MARK")
+]
+Decimal = Annotated[str | None, word("--decimal", "point or comma, if the file leaves it open.")]
+Dates = Annotated[str | None, word("--dates", "dmy, mdy or ymd, if the file leaves it open.")]
+Encoding = Annotated[str | None, word("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")]
+Sheet = Annotated[str | None, word("--sheet", "The sheet of a workbook.")]
+HeaderRows = Annotated[
+    int | None, count("--header-rows", "The rows of the header; 0 if there is none.")
+]
 
 Store = Annotated[
     Path | None, word("--store", "Save finished work in this folder, and go on from it.", "PATH")

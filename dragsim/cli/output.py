@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from dragsim.cli.command import GIVEN
 from dragsim.cli.messages import log, with_options, write
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import check_writable, write_atomic
 
 if TYPE_CHECKING:
     from dragsim.report.result import Result
+
+
+_SUFFIXES = {".csv": "csv", ".json": "json", ".md": "markdown", ".tex": "latex"}
 
 
 class Output:
@@ -33,6 +37,8 @@ class Output:
 
         self.context = context
         self.format = choice("format", format, FORMATS)
+        if out is not None and "--format" not in context.meta[GIVEN]:
+            self.format = _SUFFIXES.get(out.suffix.lower(), format)
         self.out = None if out is None or str(out) == "-" else check_writable("out", out)
         if figure is not None and no_figure:
             raise InputValueError("figure", "figure cannot be given together with --no-figure")

@@ -19,9 +19,22 @@ def _decimal(text: str) -> Decimal:
             f"{text!r} is not a number.\nWrite {text.replace(',', '.')} with a decimal point.\n"
             "For several values, repeat the option."
         )
+    if "," in text:
+        raise typer.BadParameter(
+            f"{text!r} is not one number.\nLeave out separators of thousands. For several values, "
+            "repeat the option, where it is repeatable."
+        )
     if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
         raise typer.BadParameter(f"{text!r} is not a finite number such as 0.8, 400 or 1e6.")
     return Decimal(text)
+
+
+def list_items(text: str) -> list[str]:
+    """Split 0.2,0.5 and 1,2,3. Leave 1,96 and 1,000,000 whole: they may be one number."""
+    items = [item.strip() for item in text.split(",")]
+    decimal_comma = re.fullmatch(r"[+-]?\d+,\d+", text)
+    thousands = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
+    return [text] if decimal_comma or thousands else items
 
 
 def number(text: str) -> float:

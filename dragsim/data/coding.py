@@ -1,99 +1,241 @@
-"""Make a user's columns numeric, and notice what would mislead an assessment."""
+"""One fitted coding of a user's columns as numbers, for tables, later rows and the ratios alike."""
 
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from dragsim.data.encoding import MAX_CATEGORIES, as_numbers
-from dragsim.data.frames import check_dense
-from dragsim.report.words import listed
+from dragsim.arrays import Floats, Indices
+from dragsim.data.frames import Values, as_numbers, check_dense
 from dragsim.runtime.errors import InputValueError
 
-MAX_COLUMNS = 2000  # after categories have become indicators
-Mask = NDArray[np.bool_]
+MAX_CATEGORIES = 50  # for each column; the rarer ones form OTHER
+MISSING = "(missing)"
+OTHER = "(other)"
+_LEAST_IN_REFERENCE = 5  # labelled rows
 
 
-def as_table(features: pd.DataFrame, labeled: Mask) -> tuple[pd.DataFrame, list[Any], list[str]]:
-    """Return the numeric table, the columns that it uses, and notes."""
-    columns: dict[str, Any] = {}
-    used, constant, filled, coded = [], [], [], []
-    for name, column in features.items():
+def category_key(label: str, *, ignore_case: bool) -> str:
+    """Return what equal categories share: 1 is 1.0, and in files letter case does not count."""
+    label = re.sub(r"^(-?\d+)\.0+$", r"\1", label)
+    return unicodedata.normalize("NFKC", label).casefold() if ignore_case else label
+
+
+def usual_spellings(counts: Counter[str], *, ignore_case: bool) -> dict[str, str]:
+    """Return, for each label, the commonest label of its category."""
+    usual: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        usual.setdefault(category_key(label, ignore_case=ignore_case), label)
+    return {label: usual[category_key(label, ignore_case=ignore_case)] for label in counts}
+
+
+def _labels(values: Values) -> list[str]:
+    return pd.Series(values).astype(object).astype("string").fillna(MISSING).tolist()
+
+
+@dataclass(frozen=True)
+class Number:
+    """A column of numbers; times count as days since 1970, and times of day as hours."""
+
+    name: str
+    position: int
+    fill: float  # the labelled rows' mean
+    gaps: int
+    varies: bool  # among the labelled rows
+
+    def values(self, column: Values) -> Floats:
+        """Return the column as floats, with NaN for a gap."""
         values = as_numbers(column)
-        seen = column[labeled] if values is None else pd.Series(values[labeled]).dropna()
-        if seen.nunique(dropna=False) < 2:
-            constant.append(str(name))
-            continue
-        used.append(name)
-        if values is None:
-            indicators, remark = _indicators(str(name), column, labeled)
-            columns |= indicators
-            coded.append(remark)
-            continue
-        if np.isinf(values).any():
-            raise InputValueError(None, f"column {name!r} contains infinity")
-        if column.dtype.kind == "M":
-            coded.append(f"{name} as days since 1970")
-        if (gaps := np.isnan(values)).any():
-            filled.append(f"{name} ({gaps.sum():,})")
-        columns[str(name)] = np.where(gaps, np.nanmean(values[labeled]), values)
-    if not columns:
-        raise InputValueError(None, "no column varies among the labelled rows")
-    if len(columns) > MAX_COLUMNS:
-        raise InputValueError(
-            None, f"there are {len(columns):,} columns, above the limit of {MAX_COLUMNS:,}"
-        )
-    check_dense(len(features), len(columns), "the table")
-    remarks = {
-        "Dropped as constant among the labelled rows": constant,
-        "Filled gaps with the labelled rows' mean": filled,
-        "Coded": coded,
-    }
-    notes = [f"{what}: {listed(names, 30)}." for what, names in remarks.items() if names]
-    return pd.DataFrame(columns, dtype=np.float64), used, notes
+        if values is None or np.isinf(values).any():
+            message = f"column {self.name!r} must hold finite numbers, not text or infinity"
+            raise InputValueError(None, message)
+        return values
 
 
-def _indicators(name: str, column: "pd.Series[Any]", labeled: Mask) -> tuple[dict[str, Any], str]:
-    """Return an indicator for each category but the first that has labels.
+@dataclass(frozen=True)
+class Category:
+    """A column of categories. `levels` has the commonest first, and OTHER last if it is needed."""
 
-    All rows choose the categories. If the labelled ones did, the samples would seem to differ.
-    """
-    labels = column.astype("string").fillna("(missing)")
-    counts, present = labels.value_counts().sort_index(), set(labels[labeled])
-    common = counts.nlargest(MAX_CATEGORIES).index
-    baseline, *others = sorted(common, key=lambda c: (c not in present, c == "(missing)", c))
-    remark = f"{name} as {len(common)} categories against {baseline!r}"
-    if lone := [repr(label) for label in common if counts[label] == 1]:
-        remark += f" (in one row only: {listed(lone, 3)})"
-    if len(counts) > len(common):
-        remark += f" ({len(counts) - len(common):,} rarer ones count as {baseline!r})"
-    return {f"{name}={other}": (labels == other).to_numpy(dtype=bool) for other in others}, remark
+    name: str
+    position: int
+    levels: tuple[str, ...]
+    reference: str
+    contrasts: tuple[str, ...]  # the levels that get an indicator against the reference
+    counts: Counter[str]  # of every category seen, the rare ones too
+    ignore_case: bool
+    varies: bool
+
+    def codes(self, column: Values) -> tuple[Indices, Counter[str]]:
+        """Return each row's place in `levels`, and the categories never seen before.
+
+        Those count as OTHER if there is such a level, and otherwise as the reference.
+        """
+        known = {category_key(label, ignore_case=self.ignore_case): label for label in self.counts}
+        places = {level: place for place, level in enumerate(self.levels)}
+        fallback = places.get(OTHER, places[self.reference])
+        labels = _labels(column)
+        unseen: Counter[str] = Counter()
+        place_of = {}
+        for label, count in Counter(labels).items():
+            category = known.get(category_key(label, ignore_case=self.ignore_case))
+            place_of[label] = fallback if category is None else places.get(category, fallback)
+            if category is None:
+                unseen[label] = count
+        return np.array([place_of[label] for label in labels], dtype=np.int64), unseen
 
 
-def copies_of(X: pd.DataFrame, U: pd.DataFrame) -> Mask:
-    """Mark one copy of each labelled row, if far more of them recur in `U` than its own rows do."""
-    ours, theirs = (pd.util.hash_pandas_object(rows, index=False) for rows in (X, U))
-    wanted = theirs.map(ours.value_counts()).fillna(0)
-    copies = (theirs.groupby(theirs).cumcount() < wanted).to_numpy()
-    chance = theirs.duplicated(keep=False).mean()
-    allowed = chance + max(0.1, 4 * np.sqrt(chance * (1 / len(X) + 2 / len(U))))
-    return copies & bool(copies.sum() > max(4, allowed * len(X)))
+@dataclass(frozen=True)
+class Coding:
+    """How each column becomes numbers. Free text has no part in it."""
+
+    columns: tuple[Number | Category, ...]
+    free_text: tuple[str, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        names: Sequence[Any],
+        labeled: Sequence[Values],
+        unlabeled: Sequence[Values],
+        *,
+        keep: Collection[str] = (),
+        ignore_case: bool = False,
+    ) -> "Coding":
+        """Learn from each column's labelled and unlabelled values. `keep` is never free text."""
+        columns: list[Number | Category] = []
+        free_text = []
+        for position, parts in enumerate(zip(labeled, unlabeled, strict=True)):
+            name = str(names[position])
+            declared = any(isinstance(part.dtype, pd.CategoricalDtype) for part in parts)
+            if not declared and (number := _number(name, position, *parts)):
+                columns.append(number)
+                continue
+            category = _category(name, position, *parts, ignore_case=ignore_case)
+            if _is_free_text(category.counts) and not declared and name not in keep:
+                free_text.append(name)
+            else:
+                columns.append(category)
+        return cls(tuple(columns), tuple(free_text))
+
+    def only(self, names: Collection[str]) -> "Coding":
+        """Return the coding of some of the columns."""
+        return replace(self, columns=tuple(one for one in self.columns if one.name in names))
+
+    def names(self) -> list[list[str]]:
+        """Return the names in `table` that each column gives. No two are the same."""
+        taken = {column.name for column in self.columns}
+        groups = []
+        for column in self.columns:
+            if isinstance(column, Number):
+                groups.append([column.name])
+                continue
+            groups.append([])
+            for level in column.contrasts:
+                name = f"{column.name}={level}"
+                while name in taken:
+                    name += "'"
+                taken.add(name)
+                groups[-1].append(name)
+        return groups
+
+    def table(self, columns: Sequence[Values]) -> pd.DataFrame:
+        """Return named columns for a model: gaps filled, and indicators against a reference."""
+        names = [name for group in self.names() for name in group]
+        rows = len(columns[self.columns[0].position])
+        check_dense(rows, len(names), "the table")
+        table = np.empty((len(names), rows))
+        slots = iter(table)
+        for column in self.columns:
+            if isinstance(column, Number):
+                values = column.values(columns[column.position])
+                next(slots)[:] = np.where(np.isnan(values), column.fill, values)
+            else:
+                codes, _ = column.codes(columns[column.position])
+                for level in column.contrasts:
+                    next(slots)[:] = codes == column.levels.index(level)
+        return pd.DataFrame(table.T, columns=names, copy=False)
+
+    def for_distances(self, columns: Sequence[Values]) -> Floats:
+        """Return an indicator for every level, so that all are equally far apart.
+
+        A gap stays NaN, beside an indicator of it.
+        """
+        rows = len(columns[0])
+        parts: list[Any] = [np.empty((rows, 0))]
+        for column in self.columns:
+            if isinstance(column, Number):
+                parts.append(column.values(columns[column.position]))
+                if column.gaps:
+                    parts.append(np.isnan(parts[-1]))
+            else:
+                codes, _ = column.codes(columns[column.position])
+                parts.append(codes[:, None] == np.arange(len(column.levels)))
+        check_dense(rows, sum(part.size for part in parts) // rows, "the encoded rows")
+        return np.column_stack(parts)
 
 
-def wild_value(column: "pd.Series[Any]") -> str | None:
-    """Point out a value far beyond all others, such as a total or a code for a gap."""
-    values = as_numbers(column)
-    if values is None or column.dtype.kind == "M":
+def _number(name: str, position: int, labeled: Values, unlabeled: Values) -> Number | None:
+    ours = as_numbers(labeled)
+    theirs = as_numbers(unlabeled)
+    if ours is None or theirs is None:
+        if any(part is not None and not np.isnan(part).all() for part in (ours, theirs)):
+            message = f"column {name!r} holds numbers in one sample and text in the other"
+            raise InputValueError(None, message)
         return None
-    distinct = np.unique(values[np.isfinite(values)])
-    if distinct.size < 10:
-        return None
-    for extreme, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-        if np.abs(rest - extreme).min() > 5 * np.ptp(rest):
-            return (
-                f"Check the value {extreme:g} in {column.name}: all others lie between {rest[0]:g} "
-                f"and {rest[-1]:g}, so it can decide every result here. If it marks a gap, give it "
-                "to `missing`."
-            )
-    return None
+    known = ours[~np.isnan(ours)]
+    return Number(
+        name,
+        position,
+        fill=float(known.mean()) if known.size else 0.0,
+        gaps=ours.size - known.size + int(np.isnan(theirs).sum()),
+        varies=bool(known.size and known.min() < known.max()),
+    )
+
+
+def _category(
+    name: str, position: int, labeled: Values, unlabeled: Values, *, ignore_case: bool
+) -> Category:
+    """All rows choose the levels. If the labelled ones did, the samples would seem to differ."""
+    ours = Counter(_labels(labeled))
+    everywhere = ours + Counter(_labels(unlabeled))
+    usual = usual_spellings(everywhere, ignore_case=ignore_case)
+    counts: Counter[str] = Counter()
+    for label, count in everywhere.items():
+        counts[usual[label]] += count
+    levels = sorted(counts, key=lambda label: (-counts[label], label != MISSING, label))
+    if len(levels) > MAX_CATEGORIES:
+        levels = [*(level for level in levels[:MAX_CATEGORIES] if level != OTHER), OTHER]
+    with_labels: Counter[str] = Counter()
+    for label, count in ours.items():
+        with_labels[usual[label] if usual[label] in levels else OTHER] += count
+
+    # The reference is the first level with labels. Every coefficient is measured against it, so
+    # it gives way to the commonest if it has too few.
+    order = sorted(levels, key=lambda s: (s == OTHER, s not in with_labels, s == MISSING, s))
+    reference = order[0]
+    if with_labels[reference] < _LEAST_IN_REFERENCE:
+        reference = max(order, key=lambda level: (level != OTHER, with_labels[level]))
+    return Category(
+        name,
+        position,
+        levels=tuple(levels),
+        reference=reference,
+        contrasts=tuple(level for level in order if level != reference),
+        counts=counts,
+        ignore_case=ignore_case,
+        varies=len(with_labels) > 1,
+    )
+
+
+def _is_free_text(counts: Counter[str]) -> bool:
+    """Tell titles, names and remarks, whose values recur too seldom to be categories."""
+    filled = sorted((count for label, count in counts.items() if label != MISSING), reverse=True)
+    rows = sum(filled)
+    if len(filled) <= MAX_CATEGORIES:
+        return rows >= 20 and len(filled) >= 0.9 * rows
+    return len(filled) > rows / 2 or sum(filled[:MAX_CATEGORIES]) < rows / 5

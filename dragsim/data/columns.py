@@ -1,49 +1,24 @@
-"""Read a column of text as numbers, dates or categories, and never guess where it matters."""
+"""Give a sheet's columns their types: numbers, dates or categories. Every guess gets a note."""
 
+import functools
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from dragsim.data.formats import NATIVE
-from dragsim.data.header import Sheet
+from dragsim.arrays import Floats, Mask
+from dragsim.data import dates, numbers
+from dragsim.data.sheet import Column, Sheet, bad_file, tidy
+from dragsim.data.workbook import UNSAVED_FORMULA
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputValueError
 
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", ".", "-", "--", "–", "—"}
-    | {"#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
-)
-MISSING_NUMBERS = frozenset({"none", "nil", "missing", "unknown"})  # elsewhere, real categories
-
-_PLAIN = re.compile(r"(?:(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)?\n)*+", re.ASCII)
-_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
-_DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[+-])? ?{_CURRENCY}? ?(?P<inner>-)?(?P<digits>[\d.,' ]*\d[.,]?)"
-    rf"(?P<exponent>[eE][+-]?\d+)?(?P<after>-)? ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\))",
-    re.ASCII,
-)
-_DIGITS = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}([{other}' ])(\d{{2,3}}\2)*\d{{3}})([{mark}]\d*)?", re.ASCII
-    )
-    for mark, other in (".,", ",.")
-}
-_SPELLING = str.maketrans({"−": "-", "–": "-", "’": "'", **dict.fromkeys("\xa0\u202f\u2009", " ")})
-_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*( ?°?[^\W\d]{1,6}(?:/[^\W\d]{1,3})?)")
+LARGEST = 1e100
+_SAMPLE = 300  # cells of each column, for the decimal mark of the file
 _CODE = re.compile(r"0\d{3,}", re.ASCII)
-_DAY_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)((?:[ T,].*)?)")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_OTHER_DATE = re.compile(
-    rf"\d{{4}}([./-])\d\d?\1\d\d?([ T].*)?"
-    rf"|(\w+, )?(\d\d?[ -]{_MONTH}|{_MONTH} \d\d?),?[ -]\d{{2,4}}( .*)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -56,183 +31,263 @@ class Conventions:
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
-            checks.choice("decimal", self.decimal, ("point", "comma"))
+            checks.choice("decimal", self.decimal, numbers.MARKS)
         if self.dates is not None:
-            checks.choice("dates", self.dates, ("dmy", "mdy"))
+            checks.choice("dates", self.dates, dates.ORDERS)
 
 
-def _readings(cell: str) -> dict[str, float]:
-    """Return a cell's value under each decimal mark with which it is a number."""
-    if cell.startswith(NATIVE):
-        return dict.fromkeys(".,", float(cell[1:]))
-    match = _DRESSED.fullmatch(cell.translate(_SPELLING).removeprefix("'"))
-    if match is None:
-        return {}
-    negative = match["open"] or match["inner"] or match["after"] or match["sign"] == "-"
-    readings = {}
-    for mark, pattern in _DIGITS.items():
-        if parts := pattern.fullmatch(match["digits"]):
-            whole = parts[1].replace(parts[2], "") if parts[2] else parts[1]
-            power = int((match["exponent"] or "e0")[1:]) - 2 * bool(match["percent"])
-            readings[mark] = float(f"{'-' * bool(negative)}{whole}.{(parts[4] or '.')[1:]}e{power}")
-    return readings
+@dataclass(frozen=True)
+class Reading:
+    """How a column was read, so that the same column of a later file is read alike."""
+
+    kind: str | None = None  # "numbers", "dates", "clock times" or "categories"; None if unknown
+    keeps_marks: bool = False  # whether NA and the like are categories
+    decimal_mark: str | None = None
+    unit: str = ""
+    date_format: dates.DateFormat = field(default_factory=dates.DateFormat)
 
 
-def _is_date(cell: str) -> bool:
-    return bool(_DAY_MONTH.fullmatch(cell) or _OTHER_DATE.fullmatch(cell))
-
-
-def whole_number(cell: str) -> float | None:
-    """Return the whole number that a cell can be read as, if any."""
-    return next((value for value in _readings(cell).values() if value.is_integer()), None)
-
-
-def shared_unit(cells: Sequence[str]) -> str:
-    """Return the unit in cells like "72 kg", if five or more differ and all have the same one."""
-    matches = [_WITH_UNIT.fullmatch(cell) for cell in cells]
-    units = {match and match[1] for match in matches}
-    return (units.pop() or "") if len(units) == 1 and len(set(cells)) >= 5 else ""
-
-
-def is_word(cell: str) -> bool:
-    """Tell a cell that is neither a number nor a date."""
-    return not (_readings(cell) or _is_date(cell))
+Typed = tuple["pd.Series[Any]", Reading]
 
 
 class ColumnReader:
     """Types a sheet's columns one at a time, so that an unused column can hold anything."""
 
     def __init__(self, sheet: Sheet, conventions: Conventions) -> None:
-        self.sheet, self.conventions = sheet, conventions
-        self.marks_seen: set[str] = set()
+        self.sheet = sheet
         self.notes: list[str] = []
-        self._missing = MISSING | {mark.strip().casefold() for mark in conventions.missing}
+        self.marks_seen: set[str] = set()
+        self._conventions = conventions
+        self._own_marks = {"", *(mark.strip().casefold() for mark in conventions.missing)}
 
-    def categories(self, name: str) -> "pd.Series[Any]":
-        """Return a column as text, with None for a gap."""
-        cells = self.sheet.columns[name]
-        spelled = {
-            c: " ".join(unicodedata.normalize("NFC", c).lstrip(NATIVE).split())
-            for c in self._present(cells)
-        }
-        return pd.Series([spelled.get(cell) for cell in cells], dtype=object)
-
-    def column(self, name: str) -> "pd.Series[Any]":
-        """Return a column as floats, times or text. A stray word among numbers is an error."""
-        cells = self.sheet.columns[name]
-        if any(map(_CODE.fullmatch, cells[:1000])):
-            self.notes.append(f"Read {name} as numbers; if it holds codes, use `categorical`.")
-        if self._is_plain(cells):
-            return self._finite(name, [float(cell) if cell else np.nan for cell in cells])
-        present = self._present(cells)
-        words = [cell for cell in present if cell.casefold() not in MISSING_NUMBERS]
-        if unit := shared_unit(words):
-            self.notes.append(f"Read {name} as numbers, in {unit.strip()}.")
-        numbers = {cell: found for cell in words if (found := _readings(cell.removesuffix(unit)))}
-        dates = [cell for cell in words if cell not in numbers and _is_date(cell)]
-        typed = set(numbers if len(numbers) >= len(dates) else dates)
-        strays = set(words) - typed
-        many = len(typed) > max(4, len(strays))
-        if not typed or (
-            not many and sum(c in typed for c in cells) < sum(c in strays for c in cells)
+    def read(self, column: Column, like: Reading | None = None) -> Typed:
+        """Return a column as floats, times or text, and how it was read."""
+        like = like or Reading()
+        values, reading = self._typed(column, like)
+        if values.isna().all():
+            return values, like
+        if like.kind not in (None, reading.kind) or (
+            like.unit and reading.unit not in ("", like.unit)
         ):
-            return self.categories(name)
-        if strays:
-            kind = "a number" if len(numbers) >= len(dates) else "a date"
+            expected = f"{like.kind} in {like.unit}" if like.unit else like.kind
             self._refuse(
-                name,
-                next(cell for cell in words if cell in strays),
-                f"is not {kind}, unlike the column's other cells. Correct it, mark it as a gap "
-                "with `missing`, or name the column in `categorical` or `ignore`.",
+                column,
+                column.text[values.notna().argmax()],
+                f"does not match the {expected} of this column in the first table. Correct it, or "
+                "name the column in `categorical`.",
             )
-        self.marks_seen.update(set(present) - set(words))
-        if dates:
-            return self._dates(name, dates)
-        mark = self._decimal_mark(name, numbers)
-        gaps = [found[mark] for found in map(_readings, self.conventions.missing) if mark in found]
-        values = self._finite(name, [numbers[c][mark] if c in numbers else np.nan for c in cells])
-        return values.mask(values.isin(gaps))
+        return values, reading
 
-    def _is_plain(self, cells: Sequence[str]) -> bool:
-        """Tell the usual column, which needs no look at each cell."""
-        text = "\n".join(cells) + "\n"
-        options = self.conventions
-        if options.missing or options.decimal == "comma" or text.count("\n") != len(cells):
-            return False
-        if not _PLAIN.fullmatch(text):
-            return False
-        if options.decimal or "." not in text or re.search(r"\.(?!\d{3}\n)", text):
-            return True
-        return self.sheet.delimiter == "," and "," not in self._marks_in_file
+    def _typed(self, column: Column, like: Reading) -> Typed:
+        as_categories = like.kind == "categories"
+        if column.cells.dtype.kind == "f" and not as_categories:
+            return self._finished(column, column.cells, Reading("numbers"))
+        if not as_categories and (plain := self._plain(column, column.text == "", like)):
+            return plain
 
-    def _present(self, cells: Sequence[str]) -> list[str]:
-        """Return the distinct cells that are no gaps, in order."""
-        distinct = dict.fromkeys(cells)
-        gaps = {cell for cell in distinct if cell.casefold() in self._missing}
-        self.marks_seen.update(gaps - {""})
-        return [cell for cell in distinct if cell not in gaps]
+        counts = Counter(column.text.tolist())
+        if UNSAVED_FORMULA in counts:
+            problem = (
+                "is a formula. Open the workbook in a spreadsheet and save it, or save as CSV."
+            )
+            self._refuse(column, UNSAVED_FORMULA, problem)
+        marks = self._own_marks if like.keeps_marks else self._own_marks | numbers.GAPS
+        self._take_as_gaps(counts, marks)
+        if as_categories:
+            return self._categories(column, counts), like
+        words = Counter(
+            {c: n for c, n in counts.items() if c.casefold() not in numbers.GAPS_AMONG_NUMBERS}
+        )
+        is_gap = ~pd.Series(column.text.tolist(), dtype=object).isin(words.keys()).to_numpy()
+        typed = (words and self._plain(column, is_gap, like)) or self._cell_by_cell(
+            column, words, like
+        )
+        if typed is None:
+            return self._categories(column, counts), Reading("categories")
+        self._take_as_gaps(counts, numbers.GAPS_AMONG_NUMBERS)
+        return typed
 
-    def _refuse(self, name: str, cell: str, problem: str) -> None:
-        where = self.sheet.where(name, self.sheet.columns[name].index(cell))
-        raise InputValueError(None, f"{where}: {cell.lstrip(NATIVE)[:40]!r} {problem}")
+    def _take_as_gaps(self, counts: Counter[str], marks: frozenset[str] | set[str]) -> None:
+        for cell in [cell for cell in counts if cell.casefold() in marks]:
+            del counts[cell]
+            if cell:
+                self.marks_seen.add(cell)
 
-    def _finite(self, name: str, values: list[float]) -> "pd.Series[Any]":
-        if (huge := np.flatnonzero(np.abs(values) > 1e100)).size:
-            self._refuse(name, self.sheet.columns[name][huge[0]], "is beyond the limit of 1e100.")
-        return pd.Series(values, dtype=np.float64)
+    def _refuse(self, column: Column, cell: str, problem: str) -> NoReturn:
+        raise bad_file(self.sheet.place(column, cell), problem)
 
-    def _decimal_mark(self, name: str, numbers: dict[str, dict[str, float]]) -> str:
+    def _categories(self, column: Column, counts: Counter[str]) -> "pd.Series[Any]":
+        spelled = {cell: tidy(cell) for cell in counts}
+        return pd.Series([spelled.get(cell) for cell in column.text.tolist()], dtype=object)
+
+    def _plain(self, column: Column, is_gap: Mask, like: Reading) -> Typed | None:
+        """Read the usual column, whose numbers need no look at each cell; None for any other."""
+        filled = column.text[~is_gap] if is_gap.any() else column.text
+        try:
+            found = filled.astype(np.float64)
+        except ValueError:
+            return None
+        if not np.isfinite(found).all() or (np.strings.find(filled, "_") >= 0).any():
+            return None  # Python takes nan, inf and 1_000 as numbers
+        sample = filled[:_SAMPLE].tolist()
+        points = "." in self._telling_marks(sample) and self._conventions.decimal != "comma"
+        natives = column.native is not None and column.native[~is_gap].all()
+        settled = points or natives or self._usual_mark(like) == "."
+        if not settled and (np.strings.find(filled, ".") >= 0).any():
+            return None  # 1.234 may be a thousand and more
+        if any(map(_CODE.fullmatch, sample)):
+            self.notes.append(
+                f"Read {column.name} as numbers; if it holds codes, use `categorical`."
+            )
+        values = np.full(is_gap.size, np.nan)
+        values[~is_gap] = found
+        return self._finished(
+            column, values, Reading("numbers", decimal_mark="." if points else None)
+        )
+
+    def _cell_by_cell(self, column: Column, words: Counter[str], like: Reading) -> Typed | None:
+        """Read dressed numbers, dates or clock times; None for categories. A stray is an error."""
+        if not words:
+            return None
+        if all(dates.clock_hours(cell) is not None for cell in words):
+            return self._clock_times(column, list(words))
+        if all(map(dates.is_date, words)):
+            return self._dates(column, list(words), like)
+        unit = numbers.shared_unit(words)
+        readings = {
+            cell: found for cell in words if (found := numbers.readings(cell.removesuffix(unit)))
+        }
+        if column.native is not None:
+            natives = set(column.text[column.native].tolist()) & words.keys()
+            readings |= {cell: dict.fromkeys(".,", float(cell)) for cell in natives}
+        if len(readings) == len(words):
+            return self._numbers(column, readings, unit.strip(), like)
+
+        days = [cell for cell in words if cell not in readings and dates.is_day(cell)]
+        typed = set(readings if len(readings) >= len(days) else days)
+        strays = [cell for cell in words if cell not in typed]
+        many_kinds = len(typed) > max(4, len(strays))
+        most_rows = sum(words[cell] for cell in typed) >= sum(words[cell] for cell in strays)
+        if not (typed and (many_kinds or most_rows)):
+            return None
+        kind = "a number" if len(readings) >= len(days) else "a date"
+        problem = (
+            f"is not {kind}, unlike the column's other cells. Correct it, mark it as a gap with "
+            "`missing`, or name the column in `categorical` or `ignore`."
+        )
+        if strays[0] == column.text[0]:
+            problem += " If this row belongs to the header, give `header_rows=2`."
+        self._refuse(column, strays[0], problem)
+
+    def _spread(self, column: Column, values: dict[str, float]) -> Floats:
+        """Return each row's value, given each distinct cell's."""
+        return np.array([values.get(cell, np.nan) for cell in column.text.tolist()])
+
+    def _clock_times(self, column: Column, cells: list[str]) -> Typed:
+        hours = {cell: dates.clock_hours(cell) or 0.0 for cell in cells}
+        self.notes.append(f"Read {column.name} as hours: {cells[0]!r} is {hours[cells[0]]:.4g}.")
+        return pd.Series(self._spread(column, hours)), Reading("clock times")
+
+    def _dates(self, column: Column, cells: list[str], like: Reading) -> Typed:
+        refuse = functools.partial(self._refuse, column)
+        times, found = dates.read_dates(cells, self._conventions.dates, like.date_format, refuse)
+        example = f"{times.iloc[0]:%d %B %Y, %H:%M} UTC".removesuffix(", 00:00 UTC").lstrip("0")
+        note = f"Read {column.name} as dates: {cells[0]!r} is {example}"
+        if found.middle_year:
+            note += f", and the years run from {times.min().year} to {times.max().year}"
+        if found.order and not self._conventions.dates:
+            note += "; `dates` sets another order"
+        self.notes.append(f"{note}.")
+        values = times.reindex(column.text.tolist()).reset_index(drop=True)
+        return values, Reading("dates", date_format=found)
+
+    def _numbers(
+        self, column: Column, readings: dict[str, dict[str, float]], unit: str, like: Reading
+    ) -> Typed:
+        currencies = numbers.currencies(readings)
+        if len(currencies) > 1:
+            first, second, *_ = currencies.values()
+            self._refuse(
+                column,
+                second,
+                f"is in another currency than {first!r}. Convert them to one, or name the column "
+                "in `ignore`.",
+            )
+        if unit:
+            self.notes.append(f"Read {column.name} as numbers, in {unit}.")
+        mark = self._decimal_mark(column, readings, like)
+        percents = [cell for cell in readings if "%" in cell]
+        if 0 < len(percents) < len(readings):
+            self.notes.append(
+                f"Only some cells of {column.name} have %: {percents[0]!r} was read as "
+                f"{readings[percents[0]][mark]:g}, and those without as they stand."
+            )
+        values = self._spread(column, {cell: found[mark] for cell, found in readings.items()})
+        reading = Reading("numbers", decimal_mark=mark, unit=unit or next(iter(currencies), ""))
+        return self._finished(column, values, reading)
+
+    def _finished(self, column: Column, values: Floats, reading: Reading) -> Typed:
+        """Refuse huge numbers, and turn the user's numeric marks into gaps."""
+        huge = np.abs(values) > LARGEST
+        if huge.any():
+            self._refuse(column, column.text[huge.argmax()], "is beyond the limit of 1e100.")
+        series = pd.Series(values, dtype=np.float64)
+        for cell in self._conventions.missing:
+            is_mark = series == numbers.readings(cell).get(reading.decimal_mark or ".", np.nan)
+            if is_mark.any():
+                self.marks_seen.add(cell)
+                series = series.mask(is_mark)
+        return series, reading
+
+    # The decimal mark
+
+    def _telling_marks(self, cells: Sequence[str]) -> list[str]:
+        """Return the mark of each cell that is a number with only one of them."""
+        return [next(iter(found)) for found in map(numbers.readings, cells) if len(found) == 1]
+
+    @functools.cached_property
+    def _marks_in_file(self) -> set[str]:
+        marks = set()
+        for column in self.sheet.columns:
+            if column.cells.dtype.kind != "f":
+                typed = slice(None) if column.native is None else ~column.native[:_SAMPLE]
+                marks.update(self._telling_marks(column.text[:_SAMPLE][typed].tolist()))
+        return marks
+
+    def _usual_mark(self, like: Reading) -> str | None:
+        """Return the mark for a column that does not show its own, if anything settles it."""
+        if self._conventions.decimal:
+            return numbers.MARKS[self._conventions.decimal]
+        if len(self._marks_in_file) == 1:
+            return next(iter(self._marks_in_file))
+        return None if self._marks_in_file else like.decimal_mark
+
+    def _decimal_mark(
+        self, column: Column, readings: dict[str, dict[str, float]], like: Reading
+    ) -> str:
         """Decide by the option, else by the column, else by the rest of the file."""
-        telling = [next(iter(found)) for found in numbers.values() if len(found) == 1]
-        unclear = next((c for c, found in numbers.items() if len(set(found.values())) > 1), None)
-        if self.conventions.decimal:
-            mark = "." if self.conventions.decimal == "point" else ","
-        elif telling or unclear is None:
-            mark = max(".,", key=telling.count)
-        elif len(self._marks_in_file) == 1:
-            (mark,) = self._marks_in_file
-        elif (
-            "," not in unclear
-            and self.sheet.delimiter not in (";", None)
-            and not self._marks_in_file
-        ):
-            mark = "."
-        else:
-            either = " or ".join(f"{value:g}" for value in numbers[unclear].values())
-            problem = f'could be {either}: give `decimal="point"` or `decimal="comma"`.'
-            self._refuse(name, unclear, problem)
-        for cell, found in numbers.items():
+        telling = {cell: next(iter(found)) for cell, found in readings.items() if len(found) == 1}
+        unclear = [cell for cell, found in readings.items() if len(set(found.values())) > 1]
+        mark = self._usual_mark(like)
+        if telling and not self._conventions.decimal:
+            mark = max(".,", key=list(telling.values()).count)
+            if mark == "," and ("." in self._marks_in_file or self.sheet.delimiter == ","):
+                cell = next(cell for cell in telling if telling[cell] == ",")
+                self.notes.append(
+                    f"Read {cell!r} in {column.name} as {readings[cell][',']:g}, with a decimal "
+                    "comma. If it is a list, name the column in `categorical`."
+                )
+        elif mark is None and unclear:
+            points_are_usual = self.sheet.delimiter not in (";", None) and not self._marks_in_file
+            if "," in unclear[0] or not points_are_usual:
+                either = " or ".join(f"{value:g}" for value in readings[unclear[0]].values())
+                options = 'give `decimal="point"` or `decimal="comma"`'
+                self._refuse(column, unclear[0], f"could be {either}: {options}.")
+        mark = mark or "."
+        for cell, found in readings.items():
             if mark not in found:
                 word = "point" if mark == "." else "comma"
                 self._refuse(
-                    name, cell, f"does not fit the decimal {word} of this column (`decimal`)."
+                    column, cell, f"does not fit the decimal {word} of this column (`decimal`)."
                 )
         return mark
-
-    @cached_property
-    def _marks_in_file(self) -> set[str]:
-        samples = (_readings(c) for cells in self.sheet.columns.values() for c in cells[:300])
-        return {next(iter(found)) for found in samples if len(found) == 1}
-
-    def _dates(self, name: str, distinct: list[str]) -> "pd.Series[Any]":
-        parts = {cell: match for cell in distinct if (match := _DAY_MONTH.fullmatch(cell))}
-        order = self.conventions.dates
-        if order is None and any(int(m[1]) > 12 or m[2] == "." for m in parts.values()):
-            order = "dmy"
-        elif order is None and any(int(m[3]) > 12 for m in parts.values()):
-            order = "mdy"
-        spelled = dict(zip(distinct, distinct, strict=True))
-        for cell, m in parts.items():
-            if order is None and int(m[1]) != int(m[3]):
-                self._refuse(
-                    name,
-                    cell,
-                    'could be day/month or month/day: give `dates="dmy"` or `dates="mdy"`.',
-                )
-            day, month = map(int, (m[1], m[3]) if order == "dmy" else (m[3], m[1]))
-            year = int(m[4]) + (len(m[4]) == 2) * (1900 if int(m[4]) > 68 else 2000)
-            spelled[cell] = f"{year}-{month:02}-{day:02}{m[5]}" if month <= 12 else "invalid"
-        times = pd.to_datetime(pd.Series(spelled), format="mixed", errors="coerce", utc=True)
-        if times.isna().any():
-            self._refuse(name, str(times.isna().idxmax()), "is not a valid date.")
-        return times.reindex(self.sheet.columns[name]).reset_index(drop=True)

@@ -1,21 +1,34 @@
-"""Find the table in a grid of text: its header, and the rows that are data."""
+"""Find the table in a file: its delimiter or sheet, its header, and the rows that are data."""
 
 import itertools
 import re
 import statistics
-import unicodedata
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from dragsim.data.formats import NATIVE, Grid, Row, grids
-from dragsim.runtime.errors import InputValueError
+import numpy as np
+
+from dragsim.arrays import Mask
+from dragsim.data import formats, numbers
+from dragsim.data.sheet import (
+    TEXT,
+    Column,
+    Grid,
+    Native,
+    Row,
+    Sheet,
+    bad_file,
+    check_size,
+    key,
+    tidy,
+)
+from dragsim.runtime.errors import InputError
 from dragsim.runtime.files import PathLike
 
-MAX_COLUMNS = 5000
-MAX_CELLS = 40_000_000
 _LOOKAHEAD = 200
+_CHUNK_CELLS = 20_000
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|median|min|max|count|n|sd"
     r"|std\.? ?(dev)?):?",
@@ -23,41 +36,14 @@ _TOTAL = re.compile(
 )
 
 
-def key(name: str) -> str:
-    """Return what is left of a name when case, spaces, underscores and hyphens do not count."""
-    return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
-
-
 @dataclass(frozen=True)
-class Sheet:
-    """A file's table, as text.
+class _Candidate:
+    """A way to read a file, with its first rows and the position of the header among them."""
 
-    Attributes
-    ----------
-    columns : dict
-        Each column's cells, by its name.
-    rows : list of int
-        Each data row's number in the file.
-    notes : list of str
-        What was skipped or filled in.
-    """
-
-    path: Path
-    columns: dict[str, tuple[str, ...]]
-    rows: list[int]
-    delimiter: str | None
-    notes: list[str] = field(default_factory=list)
-
-    def find(self, name: str) -> str | None:
-        """Return the column that a user or another file means by `name`, if there is just one."""
-        if name.strip() in self.columns:
-            return name.strip()
-        found = [column for column in self.columns if key(column) == key(name)]
-        return found[0] if len(found) == 1 else None
-
-    def where(self, column: str, index: int) -> str:
-        """Say where a cell is."""
-        return f"{self.path}, row {self.rows[index]}, column {column!r}"
+    grid: Grid
+    head: list[Row]
+    header_at: int
+    fit: tuple[int, bool]  # the expected names that it finds, and whether it splits the rows
 
 
 def read_sheet(
@@ -66,106 +52,218 @@ def read_sheet(
     *,
     encoding: str | None = None,
     sheet: str | None = None,
+    header_rows: int | None = None,
 ) -> Sheet:
     """Read a file's table. The `expected` names help to find the delimiter and the header."""
-    path, wanted, found, errors = Path(path), set(map(key, expected)), [], []
-    readings = grids(path, encoding, sheet)
-    for grid in readings:
+    path = Path(path)
+    opened = formats.open_file(path, encoding, sheet)
+    if isinstance(opened, Sheet):
+        return opened
+    with formats.long_cells():
+        return _table(path, _best_candidate(path, opened, set(map(key, expected))), header_rows)
+
+
+def _filled_rows(grid: Grid) -> Iterator[Row]:
+    return (row for row in grid.rows() if any(map(str.strip, row[1])))
+
+
+def _best_candidate(path: Path, grids: list[Grid], wanted: set[str]) -> _Candidate:
+    candidates = []
+    errors = []
+    for grid in grids:
+        head: list[Row] = []
         try:
-            head = list(itertools.islice(filter(_has_content, grid.rows()), _LOOKAHEAD))
-        except ValueError as error:
+            head.extend(itertools.islice(_filled_rows(grid), _LOOKAHEAD))
+        except InputError as error:  # it is raised again if this reading is the one
             errors.append(error)
+        if not head:
             continue
-        if head:
-            at = _header_position(head, wanted)
-            names = head[at][1]
-            split = statistics.mean(len(cells) > 1 for _, cells in head[at:]) > 0.8
-            if grid.delimiter == " " and (not split or re.search("[,;|\t]", "".join(names))):
-                continue  # those spaces are inside names
-            found.append(((len(wanted & set(map(key, names))), split), grid, at))
-    if not found or (errors and max(score for score, _, _ in found) == (0, False)):
-        raise errors[-1] if errors else InputValueError(None, f"{path} is empty")
-    _, grid, at = max(found, key=lambda entry: entry[0])
-    table = _table(path, grid, at)
-    if grid.sheet is not None and len(readings) > 1:
-        table.notes.insert(0, f"{path.name}: read the sheet {grid.sheet!r}; `sheet` picks another.")
-    return table
-
-
-def _has_content(row: Row) -> bool:
-    return any(map(str.strip, row[1]))
+        at = _header_position(head, wanted)
+        names = head[at][1]
+        splits = statistics.mean(len(cells) > 1 for _, cells in head[at:]) > 0.8
+        if grid.delimiter == " " and (not splits or re.search("[,;|\t]", "".join(names))):
+            continue  # those spaces are inside names
+        found = len(wanted & set(map(key, names)))
+        candidates.append(_Candidate(grid, head, at, (found, splits)))
+        if found == len(wanted) and splits:
+            break
+    best = max(candidates, key=lambda candidate: candidate.fit, default=None)
+    if best is None or (errors and best.fit[0] == 0):
+        raise errors[0] if errors else bad_file(path, "is empty")
+    return best
 
 
 def _header_position(head: list[Row], wanted: set[str]) -> int:
     """Return the first row that is as wide as the data; a title above it is narrower."""
-    filled = [[j for j, cell in enumerate(cells) if cell.strip()] for _, cells in head]
-    usual = statistics.median_low(map(len, filled[len(filled) // 2 :]))
-    for index, (_, cells) in enumerate(head):  # an index column may have no name
-        if wanted & set(map(key, cells)) and len(filled[index]) >= max(usual - 1, min(usual, 2)):
+    filled = [sum(1 for cell in cells if cell.strip()) for _, cells in head]
+    usual = statistics.median_low(filled[len(filled) // 2 :])
+    narrowest = max(usual - 1, min(usual, 2))  # an index column may have no name
+    for index, (_, cells) in enumerate(head):
+        if filled[index] >= narrowest and wanted & set(map(key, cells)):
             return index
-    return next(index for index, places in enumerate(filled) if len(places) >= usual)
+    return next(index for index, count in enumerate(filled) if count >= usual)
 
 
-def _table(path: Path, grid: Grid, header_at: int) -> Sheet:
-    rows = filter(_has_content, grid.rows())
-    *above, (header_row, header) = itertools.islice(rows, header_at + 1)
-    width = len(header)
-    if width > MAX_COLUMNS:
-        raise InputValueError(
-            None, f"{path} has {width:,} columns, above the limit of {MAX_COLUMNS:,}"
+def _is_header_too(row: list[str], below: list[list[str]]) -> bool:
+    """Tell a row of units or questions: one that is out of place in two columns, and fits none."""
+    out_of_place = 0
+    for j, cell in enumerate(map(str.strip, row)):
+        others = [cells[j].strip() for cells in below if j < len(cells)]
+        others = [other for other in others if not numbers.is_gap(other)]
+        counts = Counter(others)
+        if numbers.is_gap(cell) or len(others) < 2:
+            continue
+        if all(map(numbers.readings, counts)):
+            fits = bool(numbers.readings(cell))
+        elif min(counts.values()) >= 3:
+            fits = cell in counts
+        else:
+            continue
+        if fits:
+            return False
+        out_of_place += 1
+    return out_of_place >= 2
+
+
+def _has_row_names(names: list[str], body: list[list[str]], delimiter: str | None) -> bool:
+    """Tell the output of R's write.table, whose header has no cell for the rows' own names."""
+    if not body or any(len(cells) != len(names) + 1 for cells in body):
+        return False
+    firsts = [cells[0] for cells in body]
+    counting = firsts == [str(number) for number in range(1, len(body) + 1)]
+    # With commas, an unquoted decimal comma would also give every row one cell more.
+    plausible = delimiter != "," or counting or not any(map(numbers.readings, firsts))
+    return plausible and len(set(firsts)) == len(firsts) and any(cells[-1] for cells in body)
+
+
+def _table(path: Path, candidate: _Candidate, header_rows: int | None) -> Sheet:
+    grid = candidate.grid
+    at = candidate.header_at
+    header_number, header = candidate.head[at]
+    check_size(path, columns=len(header))
+    below = [cells for _, cells in candidate.head[at + 1 :]]
+    if header_rows is None:
+        header_rows = 1
+        while header_rows <= min(2, len(below)) and _is_header_too(
+            below[header_rows - 1], below[2:]
+        ):
+            header_rows += 1
+
+    if header_rows == 0:
+        names = [f"column {j + 1}" for j in range(len(header))]
+    else:
+        names = [tidy(name) for name in header]
+        if _has_row_names(names, below[header_rows - 1 :], grid.delimiter):
+            names.insert(0, "")
+        while not names[-1]:
+            names.pop()
+
+    rows = _filled_rows(grid)
+    skipped = defaultdict(list)
+    skipped["above the header"] = [number for number, _ in itertools.islice(rows, at)]
+    heading = [number for number, _ in itertools.islice(rows, header_rows)]
+    skipped["as part of the header (`header_rows` overrides that)"] = heading[1:]
+    body = _Body(path, len(names), keeps_natives=grid.delimiter is None)
+    for number, cells in rows:
+        if header_rows and cells == header:
+            skipped["repeating the header"].append(number)
+        elif cells[0].startswith("# ") and not any(cells[1:]):
+            skipped["as comments"].append(number)
+        else:
+            body.add(number, cells)
+    columns = body.columns(names)
+    count = _rows_above_footer(columns, len(body.numbers))
+    skipped["below the data"] = body.numbers[count:]
+    if not count:
+        raise bad_file(path, f"has a header in row {header_number}, but no rows of data")
+
+    last = body.numbers[count - 1]
+    if body.too_long and body.too_long[0] <= last:
+        raise bad_file(
+            f"{path}, row {body.too_long[0]}:",
+            f"there are more cells than the {len(names)} names in the header, row {header_number}. "
+            "A cell that holds the separator needs quotes around it.",
         )
-    body = list(itertools.islice(rows, MAX_CELLS // width + 1))
-    if len(body) * width > MAX_CELLS:
-        raise InputValueError(None, f"{path} has more than the limit of {MAX_CELLS:,} cells")
-
-    skipped = {"above the header": [number for number, _ in above], "below the data": []}
-    leading = Counter(cells[0].strip() for _, cells in body)
-    while body and _is_footer(body[-1][1], body[0][1], leading):
-        skipped["below the data"].insert(0, body.pop()[0])
-    skipped["repeating the header"] = [number for number, cells in body if cells == header]
-    skipped["as comments"] = [
-        n for n, cells in body if cells[0].startswith("# ") and not any(cells[1:])
+    notes = grid.notes + [
+        f"{path.name}: skipped {_listed(at)} {why}." for why, at in skipped.items() if at
     ]
-    left_out = set(itertools.chain(*skipped.values()))
-    body = [row for row in body if row[0] not in left_out]
-    notes = [f"{path.name}: skipped {_listed(at)} {why}." for why, at in skipped.items() if at]
-    if not body:
-        raise InputValueError(None, f"{path} has a header in row {header_row}, but no rows of data")
-
-    named = max(j for j, name in enumerate(header) if name.strip()) + 1
-    for number, cells in body:
-        if len(cells) > named and any(map(str.strip, cells[named:])):
-            raise InputValueError(
-                None,
-                f"{path}, row {number}: there are more cells than the {named} names in the header, "
-                f"row {header_row}. A cell that holds the separator needs quotes around it.",
-            )
-    if grid.delimiter and (short := [number for number, cells in body if len(cells) < named]):
+    short = [number for number in body.too_short if number <= last]
+    if short and grid.delimiter:
         notes.append(
             f"{path.name}: took the cells missing at the end of {_listed(short)} as empty."
         )
-    padded = (cells if len(cells) == named else (cells + [""] * named)[:named] for _, cells in body)
-    columns: dict[str, tuple[str, ...]] = {}
-    for j, values in enumerate(zip(*padded, strict=True)):
-        name = " ".join(unicodedata.normalize("NFC", header[j]).lstrip(NATIVE).split())
-        if name in columns:
-            raise InputValueError(
-                None, f"{path}, row {header_row}: two columns are called {name!r}; rename one"
-            )
-        if name or any(map(str.strip, values)):
-            columns[name or f"unnamed {j + 1}"] = tuple(map(str.strip, values))
-    return Sheet(path, columns, [number for number, _ in body], grid.delimiter, notes)
+    kept = [
+        Column(one.name or f"unnamed {j + 1}", one.cells[:count], _first(one.native, count))
+        for j, one in enumerate(columns)
+        if one.name or (one.cells[:count] != "").any()
+    ]
+    return Sheet(str(path), kept, np.array(body.numbers[:count]), grid.delimiter, notes)
 
 
-def _is_footer(cells: list[str], first_row: list[str], leading: Counter[str]) -> bool:
-    """Tell a row of totals, whose name no other row has, or a lone remark under the table."""
-    filled, usual = ([cell.strip() for cell in row if cell.strip()] for row in (cells, first_row))
-    if _TOTAL.fullmatch(cells[0].strip()) and leading[cells[0].strip()] == 1:
-        return cells is not first_row
-    return len(filled) == 1 and len(usual) > 2 and bool(re.search(r"[^\W\d]{3}", filled[0]))
+def _first(mask: Mask | None, count: int) -> Mask | None:
+    return None if mask is None else mask[:count]
 
 
-def _listed(numbers: list[int]) -> str:
-    if len(numbers) > 3:
-        return f"{len(numbers):,} rows (the first is row {numbers[0]})"
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+class _Body:
+    """Gathers rows into columns, a chunk at a time: Python's strings take four times the memory."""
+
+    def __init__(self, path: Path, width: int, *, keeps_natives: bool) -> None:
+        self.numbers: list[int] = []
+        self.too_long: list[int] = []
+        self.too_short: list[int] = []
+        self._path = path
+        self._width = width
+        self._keeps_natives = keeps_natives
+        self._waiting: list[list[str]] = []
+        self._texts: list[list[np.ndarray]] = [[np.array([], TEXT)] for _ in range(width)]
+        self._natives: list[list[bool]] = [[] for _ in range(width)]
+
+    def add(self, number: int, cells: list[str]) -> None:
+        if len(cells) != self._width:
+            if len(cells) < self._width:
+                self.too_short.append(number)
+            elif any(map(str.strip, cells[self._width :])):
+                self.too_long.append(number)
+            cells = (cells + [""] * self._width)[: self._width]
+        self.numbers.append(number)
+        self._waiting.append(cells)
+        if len(self._waiting) * self._width >= _CHUNK_CELLS:
+            self._pack()
+
+    def _pack(self) -> None:
+        check_size(self._path, cells=len(self.numbers) * self._width)
+        for j, cells in enumerate(zip(*self._waiting, strict=True)):
+            self._texts[j].append(np.array(list(map(str.strip, cells)), dtype=TEXT))
+            if self._keeps_natives:
+                self._natives[j] += [isinstance(cell, Native) for cell in cells]
+        self._waiting.clear()
+
+    def columns(self, names: list[str]) -> list[Column]:
+        self._pack()
+        columns = []
+        for name, chunks, natives in zip(names, self._texts, self._natives, strict=True):
+            native = np.array(natives, dtype=bool) if self._keeps_natives else None
+            columns.append(Column(name, np.concatenate(chunks), native))
+            chunks.clear()
+        return columns
+
+
+def _rows_above_footer(columns: list[Column], count: int) -> int:
+    """Count the rows above any totals, whose names no other row has, and any lone remarks."""
+    leading = columns[0].cells
+    usual_width = sum(1 for column in columns if count and column.cells[0])
+    while count > 1:
+        name = leading[count - 1]
+        filled = [column.cells[count - 1] for column in columns if column.cells[count - 1]]
+        is_total = _TOTAL.fullmatch(name) and np.count_nonzero(leading == name) == 1
+        is_remark = len(filled) == 1 and usual_width > 2 and re.search(r"[^\W\d]{3}", filled[0])
+        if not (is_total or is_remark):
+            break
+        count -= 1
+    return count
+
+
+def _listed(rows: list[int]) -> str:
+    if len(rows) > 3:
+        return f"{len(rows):,} rows (the first is row {rows[0]})"
+    return f"row {rows[0]}" if len(rows) == 1 else f"rows {', '.join(map(str, rows))}"

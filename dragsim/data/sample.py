@@ -1,21 +1,30 @@
 """A user's rows as named numeric columns, with notes on all that was dropped or filled in."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from dragsim.data import coding
-from dragsim.data.columns import Conventions
-from dragsim.data.files import read_inputs
-from dragsim.data.frames import as_rows, dense, unlabeled_rows
-from dragsim.report.words import listed
+from dragsim.arrays import Indices
+from dragsim.data import reader, screening
+from dragsim.data.coding import MAX_CATEGORIES, OTHER, Category, Coding, Number
+from dragsim.data.columns import ColumnReader, Conventions, Reading
+from dragsim.data.frames import Rows, Values, as_pandas, as_rows, is_frame
+from dragsim.data.reader import FileOptions
+from dragsim.data.sheet import Sheet, sheet_of_frame
+from dragsim.data.table import Table, table_of_arrays, table_of_files
+from dragsim.report.words import counted, listed
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike
+
+MAX_COLUMNS = 2000  # after categories have become indicators
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,9 @@ class Data:
     ----------
     X, X_unlabeled : DataFrame
     y : Series
+    frame, frame_unlabeled : DataFrame
+        The same rows in the user's own columns, the unused ones too. The index has each row's
+        ``source`` and its ``row`` number in that file.
     notes : tuple of str
         What was read, dropped and filled in.
     source : str or None
@@ -36,10 +48,16 @@ class Data:
     Examples
     --------
     >>> from pathlib import Path
+    >>> import pandas as pd
     >>> from dragsim.learn import read_data
-    >>> _ = Path("rooms.csv").write_text("size,rent\n20,400\n31,520\n25,\n")
-    >>> read_data("rooms.csv", "rent")
-    <Data: Read 2 labelled and 1 unlabelled rows. Columns used: size.>
+    >>> _ = Path("rooms.csv").write_text("floor,rent\nlow,400\ntop,520\nlow,410\ntop,\n")
+    >>> data = read_data("rooms.csv", "rent")
+    >>> data.frame_unlabeled.index.tolist()
+    [('rooms.csv', 5)]
+    >>> data.transform(pd.DataFrame({"Floor": ["top", "low"]}))
+       floor=top
+    0        1.0
+    1        0.0
     """
 
     X: pd.DataFrame
@@ -48,12 +66,124 @@ class Data:
     notes: tuple[str, ...]
     source: str | None
     suspect: bool
+    table: Table
+    coding: Coding
+    labeled_rows: Indices  # positions in `table`
+    unlabeled_rows: Indices
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y, self.X_unlabeled))
 
     def __repr__(self) -> str:
         return f"<Data: {self.notes[0]}>"
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The labelled rows in the user's own columns."""
+        return self._own_columns().iloc[self.labeled_rows]
+
+    @cached_property
+    def frame_unlabeled(self) -> pd.DataFrame:
+        """The unlabelled rows in the user's own columns."""
+        return self._own_columns().iloc[self.unlabeled_rows]
+
+    def _own_columns(self) -> pd.DataFrame:
+        table = self.table
+        _, first = table.sources[0]
+        if not isinstance(first, Sheet):
+            return table.features.set_axis(table.places())
+        typed = {**dict(table.features.items()), table.target.name: table.target}
+        columns = []
+        for column in first.columns:
+            if column.name in typed:
+                columns.append(typed[column.name])
+                continue
+            cells = column.text.tolist()
+            for _, later in table.sources[1:]:
+                assert isinstance(later, Sheet)
+                same = later.find(column.name)
+                cells += same[0].text.tolist() if same else [""] * len(later.rows)
+            columns.append(pd.Series([cell or None for cell in cells], name=column.name))
+        return pd.concat(columns, axis=1).set_axis(table.places())
+
+    def transform(self, rows: PathLike | Rows) -> pd.DataFrame:
+        """Code later rows in the columns of ``X``.
+
+        A gap gets the mean of ``X``'s rows. A category that was never seen counts as "(other)", or
+        else as the reference, with a warning.
+
+        Parameters
+        ----------
+        rows : path or DataFrame
+            With every column that ``X`` was made from. The target and others may be there or not.
+
+        Returns
+        -------
+        DataFrame
+        """
+        coded, notes = self.coded(self.opened(rows))
+        for note in notes:
+            warnings.warn(note, DragsimWarning, stacklevel=2)
+        return coded.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else coded
+
+    def opened(self, rows: PathLike | Rows) -> Sheet | pd.DataFrame:
+        """Return later rows as a file's sheet, or as a frame with named columns."""
+        if isinstance(rows, str | os.PathLike):
+            names = [column.name for column in self.coding.columns]
+            return (self.table.options or FileOptions()).open(rows, names)
+        rows = as_rows(rows, "rows")
+        frame = as_pandas(rows)
+        if is_frame(rows):
+            return frame.rename(columns=str)
+        names = list(self.table.features.columns)
+        if rows.shape[1] != len(names):
+            message = f"rows has {rows.shape[1]} columns, and needs {len(names)}: {listed(names)}"
+            raise InputValueError("rows", message)
+        return frame.set_axis(names, axis=1)
+
+    def coded(self, later: Sheet | pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """Return what `opened` gave in the columns of ``X``, and notes on what was assumed."""
+        columns = self.coding.columns
+        options = self.table.options
+        if options is not None and not isinstance(later, Sheet):
+            later = sheet_of_frame("the frame", later)  # its text is read as the file's was
+        notes = []
+        if isinstance(later, Sheet):
+            likes = {
+                one.name: self.table.readings.get(one.name) or _reading(one) for one in columns
+            }
+            conventions = (options or FileOptions()).conventions
+            values = reader.read_alike(ColumnReader(later, conventions), likes, "rows")
+            notes += later.notes
+        else:
+            if absent := [repr(one.name) for one in columns if one.name not in later.columns]:
+                raise InputValueError("rows", f"rows lacks the column(s) {listed(absent)}")
+            values = {one.name: later[one.name] for one in columns}
+
+        by_position: list[Values] = [values.get(name) for name in self.table.features.columns]
+        for column in columns:
+            notes += _assumed(column, values[column.name])
+        return self.coding.table(by_position), notes
+
+
+def _reading(column: Number | Category) -> Reading:
+    return Reading("categories") if isinstance(column, Category) else Reading()
+
+
+def _assumed(column: Number | Category, values: Values) -> list[str]:
+    """Say what was put in the place of later rows' gaps and unseen categories."""
+    if isinstance(column, Number):
+        gaps = int(np.isnan(column.values(values)).sum())
+        return [f"Filled {counted(gaps, 'gap')} in {column.name} with its mean."] if gaps else []
+    _, unseen = column.codes(values)
+    if not unseen:
+        return []
+    labels = listed([repr(label) for label in unseen], 5)
+    counts_as = OTHER if OTHER in column.levels else column.reference
+    rows = counted(unseen.total(), "row")
+    return [
+        f"{column.name} has unseen categories in {rows}: {labels}. They count as {counts_as!r}."
+    ]
 
 
 def read_data(
@@ -69,8 +199,9 @@ def read_data(
     dates: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    header_rows: int | None = None,
 ) -> Data:
-    """Read a CSV, TSV or xlsx file as people save them, for `assess` or for fitting.
+    """Read a CSV, TSV, xlsx or Parquet file as people save them, for `assess` or for fitting.
 
     Categories become indicators, dates become days since 1970, and a gap in a numeric column
     becomes the labelled rows' mean. Where a file is ambiguous, the error names the row, the column
@@ -86,15 +217,18 @@ def read_data(
     features, ignore : str or sequence of str, optional
         The columns to use, or not to use. By default all but identifiers and free text.
     categorical : str or sequence of str, optional
-        Columns to take as categories, although they hold numbers.
+        Columns to take as categories, although they hold numbers, dates or a mark such as NA.
     missing : str or sequence of str, optional
         Further marks for a gap, such as "-999".
     decimal : {"point", "comma"}, optional
-    dates : {"dmy", "mdy"}, optional
+    dates : {"dmy", "mdy", "ymd"}, optional
     encoding : str, optional
         By default UTF-8, UTF-16 with a byte-order mark, or else Windows-1252.
     sheet : str, optional
         By default the first sheet that has the target.
+    header_rows : int, optional
+        The rows of the header, of which the first has the names. By default one, and any rows of
+        units or questions under it. With 0, the columns are called "column 1" and so on.
 
     Returns
     -------
@@ -110,89 +244,157 @@ def read_data(
     >>> X["Size"].tolist(), y.tolist(), U["Size"].tolist()
     ([20.5, 31.0], [400.0, 520.0], [25.0])
     """
-    given = {"features": features, "ignore": ignore, "categorical": categorical, "missing": missing}
     lists = {
-        name: [str(item) for item in checks.one_or_many(name, value)]
-        for name, value in given.items()
-        if value is not None and value not in ([], ())
+        "features": _names(features),
+        "ignore": _names(ignore),
+        "categorical": _names(categorical),
+        "missing": _names(missing),
     }
-    inputs = read_inputs(
-        path,
-        target,
-        unlabeled=unlabeled,
-        features=lists.get("features", []),
-        ignore=lists.get("ignore", []),
-        categorical=lists.get("categorical", []),
-        conventions=Conventions(decimal, dates, lists.get("missing", [])),
+    if header_rows is not None:
+        header_rows = checks.integer("header_rows", header_rows, at_least=0, at_most=100)
+    options = FileOptions(
+        features=lists["features"],
+        ignore=lists["ignore"],
+        categorical=lists["categorical"],
+        conventions=Conventions(decimal, dates, lists["missing"]),
         encoding=encoding,
         sheet=sheet,
+        header_rows=header_rows,
     )
-    words = {
-        "unlabeled": unlabeled,
+    given = {
+        "unlabeled": None if unlabeled is None else str(unlabeled),
         "decimal": decimal,
         "dates": dates,
         "encoding": encoding,
         "sheet": sheet,
+        "header_rows": header_rows,
+        **{name: values or None for name, values in lists.items()},
     }
-    options = {**{name: str(value) for name, value in words.items() if value is not None}, **lists}
-    arguments = [repr(str(path)), repr(target), *(f"{k}={v!r}" for k, v in options.items())]
-    return _numeric(
-        inputs.features, inputs.target, inputs.notes, f"read_data({', '.join(arguments)})"
-    )
+    arguments = [repr(str(path)), repr(target)]
+    arguments += [f"{name}={value!r}" for name, value in given.items() if value is not None]
+    table = table_of_files(path, str(target), unlabeled, options)
+    return _coded(table, f"read_data({', '.join(arguments)})")
 
 
-def from_arrays(X: Any, y: Any, X_unlabeled: Any) -> Data:
-    """Gather rows given in Python. Those with a missing target are unlabelled too."""
-    if isinstance(X, str | os.PathLike):
-        raise InputTypeError(None, "X is a path: use assess(read_data(path, target))")
-    X = as_rows(X)
-    U = unlabeled_rows(X, X_unlabeled)
-    if y is None or np.shape(y) not in ((X.shape[0],), (X.shape[0], 1)):
-        raise InputValueError("y", f"y must hold one target for each of the {X.shape[0]} rows of X")
-    names = (
-        list(map(str, X.columns)) if hasattr(X, "columns") else [f"x{j}" for j in range(X.shape[1])]
-    )
-    if len(set(names)) < len(names):
-        raise InputValueError(None, "X has two columns with the same name")
-    frames = [
-        (rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(dense(rows))).set_axis(
-            names, axis=1
-        )
-        for rows in (X, U)
-        if rows is not None
-    ]
-    features = pd.concat(frames, ignore_index=True)
-    target = pd.Series(np.ravel(np.asarray(y, dtype=object)), name=getattr(y, "name", None) or "y")
-    return _numeric(features, target.reindex(features.index), [], None)
+def _names(names: Any) -> list[str]:
+    """Return no name, one or several as a list."""
+    if names is None:
+        return []
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(dict.fromkeys(map(str, names if several else [names])))
 
 
-def _numeric(
-    features: pd.DataFrame, target: "pd.Series[Any]", notes: list[str], source: str | None
-) -> Data:
-    labeled = target.notna().to_numpy()
-    if not labeled.any():
-        raise InputValueError(
-            "target", f"target {target.name!r} is empty in every row, so no row is labelled"
-        )
-    if labeled.all():
+def gathered(X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None) -> Data:
+    """Return what `read_data` gave, or the same for rows given in Python.
+
+    Those with a missing target are unlabelled too.
+    """
+    if not isinstance(X, Data):
+        return _coded(table_of_arrays(X, y, X_unlabeled), None)
+    if y is not None or X_unlabeled is not None:
+        message = "y and X_unlabeled are in what read_data returned: leave them out"
+        raise InputValueError("y", message)
+    return X
+
+
+def _coded(table: Table, source: str | None) -> Data:
+    target = table.target
+    is_labeled = target.notna().to_numpy()
+    if not is_labeled.any():
+        message = f"target {target.name!r} is empty in every row, so no row is labelled"
+        raise InputValueError("target", message)
+    if is_labeled.all():
+        remedy = "name their mark with `missing`, or give them with `unlabeled`"
         raise InputValueError(
             None,
-            f"there are no unlabelled rows: leave {target.name!r} empty in some rows, name their "
-            "mark with `missing`, or give them with `unlabeled`",
+            f"there are no unlabelled rows: leave {target.name!r} empty in some rows, "
+            + (remedy if source else "or give them as X_unlabeled"),
         )
-    table, used, remarks = coding.as_table(features, labeled)
-    X, y = table[labeled], target[labeled].reset_index(drop=True).infer_objects()
-    copies = coding.copies_of(X, table[~labeled])
-    U = table[~labeled][~copies]
-    if U.empty:
+
+    ours = [column[is_labeled] for _, column in table.features.items()]
+    theirs = [column[~is_labeled] for _, column in table.features.items()]
+    names = list(table.features.columns)
+    chosen = table.options is not None and bool(table.options.features)
+    everything = Coding.fit(
+        names, ours, theirs, keep=names if chosen else (), ignore_case=source is not None
+    )
+    coding = everything.only([column.name for column in everything.columns if column.varies])
+    _check_width(coding, everything)
+    X = coding.table(ours)
+    U = coding.table(theirs)
+    y = target[is_labeled].reset_index(drop=True).infer_objects()
+
+    remarks = _coding_notes(table, everything)
+    copies = screening.copies_of(X, U)
+    if copies.all():
         raise InputValueError(
             None, "there are no unlabelled rows: all that were given repeat labelled ones"
         )
     if copies.any():
+        U = U[~copies].reset_index(drop=True)
         remarks.append(f"Dropped {copies.sum():,} unlabelled rows that repeat labelled ones.")
-    wild = list(filter(None, map(coding.wild_value, [*(features[name] for name in used), y])))
-    summary = f"Read {len(X):,} labelled and {len(U):,} unlabelled rows."
-    notes = [f"{summary} Columns used: {listed(used, 30)}.", *notes, *remarks, *wild]
-    return Data(
-        X.reset_index(drop=True), y, U.reset_index(drop=True), tuple(notes), source, bool(wild)
+    used = [column.name for column in coding.columns]
+    wild = list(
+        filter(None, map(screening.wild_value, [*(table.features[name] for name in used), y]))
     )
+    summary = f"Read {len(X):,} labelled and {len(U):,} unlabelled rows."
+    summary += f" Columns used: {listed(used, 30)}."
+    return Data(
+        X=X,
+        y=y,
+        X_unlabeled=U,
+        notes=(summary, *table.notes, *remarks, *wild),
+        source=source,
+        suspect=bool(wild),
+        table=table,
+        coding=coding,
+        labeled_rows=np.flatnonzero(is_labeled),
+        unlabeled_rows=np.flatnonzero(~is_labeled)[~copies],
+    )
+
+
+def _check_width(coding: Coding, everything: Coding) -> None:
+    width = sum(map(len, coding.names()))
+    if not width:
+        message = "no column varies among the labelled rows"
+        if everything.free_text:
+            message += f", but for free text: {listed(everything.free_text)}"
+        raise InputValueError(None, message)
+    if width > MAX_COLUMNS:
+        raise InputValueError(
+            None, f"there are {width:,} columns, above the limit of {MAX_COLUMNS:,}"
+        )
+
+
+def _coding_notes(table: Table, coding: Coding) -> list[str]:
+    used = [column for column in coding.columns if column.varies]
+    coded = []
+    for column in used:
+        if isinstance(column, Category):
+            coded.append(_category_remark(column))
+        elif table.features[column.name].dtype.kind == "M":
+            coded.append(f"{column.name} as days since 1970")
+    remedy = "`features`" if table.options else "the category type"
+    remarks = {
+        f"Dropped as identifiers or free text ({remedy} keeps them)": [
+            *table.identifiers,
+            *coding.free_text,
+        ],
+        "Dropped as constant among the labelled rows": [
+            column.name for column in coding.columns if not column.varies
+        ],
+        "Filled gaps with the labelled rows' mean": [
+            f"{one.name} ({one.gaps:,})" for one in used if isinstance(one, Number) and one.gaps
+        ],
+        "Coded": coded,
+    }
+    return [f"{what}: {listed(names, 30)}." for what, names in remarks.items() if names]
+
+
+def _category_remark(column: Category) -> str:
+    remark = f"{column.name} as {len(column.levels)} categories against {column.reference!r}"
+    if lone := [repr(level) for level in column.levels if column.counts[level] == 1]:
+        remark += f" (in one row only: {listed(lone, 3)})"
+    if len(column.counts) > MAX_CATEGORIES:
+        remark += f" (the {len(column.counts) - MAX_CATEGORIES:,} rarest form {OTHER!r})"
+    return remark

@@ -11,6 +11,8 @@ from dragsim.methods import METHODS
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ROUNDS = 100
+
 
 def _pocket() -> Numbers:
     from dragsim.learn import DraggingClassifier, PocketPerceptron
@@ -70,7 +72,6 @@ def _trees() -> Numbers:
 
     n = 60
     unlabeled = 600
-    rounds = 100
     bags = 25
 
     def draw(rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -88,7 +89,7 @@ def _trees() -> Numbers:
             one,
             test,
             _truth(test),
-            rounds=rounds,
+            rounds=_ROUNDS,
             compare=ensemble,
             random_state=0,
         )
@@ -96,17 +97,17 @@ def _trees() -> Numbers:
     )
     rows = [bagged, bagged.others["ensemble"], dragged.others["ensemble"], consensus_terms(bagged)]
     return {
-        "settings": f"n = {n}, N = {unlabeled}, {bags} bags, KuLSIF weights, {rounds} rounds",
+        "settings": f"n = {n}, N = {unlabeled}, {bags} bags, KuLSIF weights, {_ROUNDS} rounds",
         "names": ["tree", "bagged", "dragged", "consensus"],
         **bar_lengths(rows),
     }
 
 
 def _draw_trees(numbers: Numbers, figure: "Figure") -> None:
-    from dragsim.learn.blending.views import draw_bars
+    from dragsim.learn.blending.views import bias_label, draw_bars
 
     ax = figure.subplots()
-    draw_bars(ax, numbers["names"], numbers, "bias²")
+    draw_bars(ax, numbers["names"], numbers, bias_label(_ROUNDS, includes_noise=False))
     ax.set_title(f"y = sin 3x₁ + x₂² + 0.3 ε\n{numbers['settings']}")
 
 

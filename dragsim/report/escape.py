@@ -35,6 +35,7 @@ _LATEX = str.maketrans(
 )
 _ASCII = str.maketrans({symbol: spelled for symbol, (_, spelled) in _SYMBOLS.items()})
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+_CONTROL_IN_A_CELL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 # "<" is inert before a space, and "_" between two letters or digits.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$&#]|<(?! )|^>|(?<![^\W_])_|_(?![^\W_])")
 
@@ -55,7 +56,8 @@ def markdown(text: str) -> str:
 
 
 def spreadsheet(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    """Take out terminal control codes, and put an apostrophe before what would run as a formula."""
+    text = _CONTROL_IN_A_CELL.sub(" ", text)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

@@ -1,12 +1,14 @@
 """One look for every figure, and files whose bytes do not depend on the date or the user."""
 
 import io
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
+from dragsim.runtime.isolation import GLOBAL_SETTINGS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,11 +39,13 @@ _NO_METADATA: dict[str, dict[str, None]] = {
 }
 
 
-def styled() -> AbstractContextManager[None]:
-    """Return a context with dragsim's style in place of the user's matplotlibrc."""
+@contextmanager
+def styled() -> Iterator[None]:
+    """Put dragsim's style in place of the user's matplotlibrc, for a while."""
     import matplotlib.style
 
-    return matplotlib.style.context(["default", _STYLE])
+    with GLOBAL_SETTINGS, matplotlib.style.context(["default", _STYLE]):
+        yield
 
 
 def new_figure(size: tuple[float, float]) -> "Figure":

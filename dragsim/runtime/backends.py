@@ -4,17 +4,18 @@ A backend takes tasks without arguments, and yields their results as they finish
 """
 
 import functools
+import multiprocessing
 import operator
 import os
 import signal
 import threading
-import time
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.isolation import quiet
 from dragsim.runtime.lazy import require
 from dragsim.runtime.threads import thread_map, worker_count
 
@@ -24,8 +25,13 @@ Backend = Callable[[Iterable[Task]], Results]
 
 
 @contextmanager
-def open_backend(workers: int | None, scheduler: Any, *, processes: bool) -> Iterator[Backend]:
-    """Yield the cluster if there is a `scheduler`; else processes, or threads, on this machine."""
+def open_backend(
+    workers: int | None, scheduler: Any, module: str, *, processes: bool
+) -> Iterator[Backend]:
+    """Yield the cluster if there is a `scheduler`; else processes, or threads, on this machine.
+
+    A cluster must be able to import `module`, which the tasks come from.
+    """
     if scheduler is None:
         yield functools.partial(_in_processes if processes else _on_threads, worker_count(workers))
         return
@@ -36,8 +42,8 @@ def open_backend(workers: int | None, scheduler: Any, *, processes: bool) -> Ite
     require("cluster", "a scheduler")
     from dragsim.runtime import cluster
 
-    with cluster.connected(scheduler) as client:
-        yield functools.partial(cluster.run, client)
+    with cluster.connected(scheduler, module) as connection:
+        yield connection.run
 
 
 def _on_threads(workers: int, tasks: Iterable[Task]) -> Results:
@@ -47,32 +53,38 @@ def _on_threads(workers: int, tasks: Iterable[Task]) -> Results:
 def _in_processes(workers: int, tasks: Iterable[Task]) -> Results:
     from joblib import Parallel, delayed
 
-    pool = Parallel(workers, backend="loky", return_as="generator_unordered", batch_size=1)
-    results = pool(delayed(_run_for)(os.getpid(), task) for task in tasks)
+    watched, _ = _lifeline()
+    options = {"initializer": _follow_parent, "initargs": (watched,)} if workers > 1 else {}
+    pool = Parallel(
+        workers, backend="loky", return_as="generator_unordered", batch_size=1, **options
+    )
+    results = pool(delayed(task)() for task in tasks)
     try:
         for result in results:  # noqa: UP028  (yield from would close it outside the filter)
             yield result
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            "a worker process was killed, perhaps for lack of memory. Any store keeps what was "
+            "finished; run again, with fewer workers if need be."
+        ) from error
     finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # joblib remarks on the tasks that it cancels
+        with quiet():  # joblib remarks on the tasks that it cancels
             results.close()
 
 
-def _run_for(parent: int, task: Task) -> Any:
-    if os.getpid() != parent:
-        _follow(parent)
-    return task()
-
-
 @functools.cache
-def _follow(parent: int) -> None:
+def _lifeline() -> tuple[Any, Any]:
+    """Return both ends of a pipe that nobody writes to. The system closes it when we end."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _follow_parent(lifeline: Any) -> None:
     """Leave Ctrl-C to the parent process, and end when it does, even if it is killed."""
 
     def watch() -> None:
-        while os.getppid() == first:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
-    first = parent if os.name == "posix" else os.getppid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -4,17 +4,42 @@ import contextlib
 import os
 import secrets
 import shutil
-import tempfile
 from pathlib import Path
 
 from dragsim.runtime.errors import InputValueError
 
 PathLike = str | os.PathLike[str]
 
+_STORE_FILE_START = b'{"format_version": 1, "sha256": '
+
+
+def _own_descriptor(path: Path) -> int | None:
+    """Return 1 or 2 if a path, such as /dev/stdout, is where standard output or error goes."""
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
 
 def _is_stream(path: Path) -> bool:
-    """Tell a device or pipe, such as /dev/stdout, which must be written to and not replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    """Tell a device, a pipe or an open descriptor, which must be added to and not replaced."""
+    if not path.exists() or path.is_dir():
+        return False
+    return not path.is_file() or path.parent.name == "fd" or _own_descriptor(path) is not None
+
+
+def _belongs_to_a_store(path: Path) -> bool:
+    target = path.resolve()
+    in_store = any((folder / "store.json").is_file() for folder in target.parents[:2])
+    if not (in_store and target.is_file()):
+        return False
+    with target.open("rb") as file:
+        return file.read(len(_STORE_FILE_START)) == _STORE_FILE_START
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".dragsim-{secrets.token_hex(8)}.tmp")
 
 
 def check_writable(name: str, path: PathLike) -> Path:
@@ -35,11 +60,16 @@ def _obstacle(target: Path) -> str | None:
         return "it is a folder"
     if target.exists() and not os.access(target, os.W_OK):
         return "the file is read-only"
-    if not _is_stream(target):
-        folder = target.resolve().parent
-        if not folder.is_dir():
-            return f"the folder {target.parent} does not exist"
-        tempfile.TemporaryFile(dir=folder).close()
+    if _is_stream(target):
+        return None
+    if _belongs_to_a_store(target):
+        return "it is part of a store"
+    if not target.resolve().parent.is_dir():
+        return f"the folder {target.parent} does not exist"
+    # On Windows, tempfile would try one name after another in a folder that denies writing.
+    draft = _draft_beside(target.resolve())
+    draft.touch(exist_ok=False)
+    draft.unlink()
     return None
 
 
@@ -49,11 +79,24 @@ def write_atomic(path: PathLike, content: str | bytes, *, replace: bool = True) 
     Without `replace`, a file that is already there stays, even if it appears at the last moment.
     """
     data = content.encode() if isinstance(content, str) else content
-    if _is_stream(Path(path)):
-        Path(path).write_bytes(data)
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".dragsim-{secrets.token_hex(8)}.tmp")
+    given = Path(path)
+    if replace and _belongs_to_a_store(given):
+        raise InputValueError(None, f"{given} is part of a store, and must not be replaced")
+    try:
+        if not _is_stream(given):
+            _write_file(given.resolve(), data, replace=replace)
+        elif descriptor := _own_descriptor(given):
+            with os.fdopen(descriptor, "wb", closefd=False) as stream:
+                stream.write(data)
+        else:
+            with given.open("ab") as stream:
+                stream.write(data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+def _write_file(target: Path, data: bytes, *, replace: bool) -> None:
+    draft = _draft_beside(target)
     try:
         with draft.open("xb") as file:
             file.write(data)
@@ -67,7 +110,5 @@ def write_atomic(path: PathLike, content: str | bytes, *, replace: bool = True) 
         elif replace:
             shutil.copymode(target, draft)
             draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 from dragsim.runtime.errors import MissingExtraError
 
 _EXTRAS = {
-    "learn": ("sklearn", "joblib", "pandas", "openpyxl"),
+    "learn": ("sklearn", "joblib", "pandas", "narwhals", "bs4", "python_calamine"),
     "cluster": ("distributed",),
 }
 

@@ -37,7 +37,7 @@ def progress_bar(
 
     The bar appears only once the run has lasted half a second, and leaves no trace.
     """
-    if not (enabled and sys.stderr.isatty()):
+    if not (enabled and sys.stderr and sys.stderr.isatty()):
         yield lambda: None
         return
     bar = _bar()

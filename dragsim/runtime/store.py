@@ -1,18 +1,22 @@
 """A folder of finished units of work, from which a long run can go on.
 
-``store.json`` holds the settings, and ``units/KEY.json`` one unit's result. Each file is written
-once, atomically, with a format version and a checksum, and is never replaced. A unit depends only
-on the settings and its key, so two runs on one store can only duplicate each other's work.
+``store.json`` holds the settings, further files those that only some units depend on, and
+``units/KEY.json`` one unit's result. Each file is written once, atomically, with a format version
+and a checksum, and is never replaced. A unit depends only on the settings and its key, so two runs
+on one store can only duplicate each other's work.
 """
 
 import hashlib
+import importlib.metadata
 import json
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
 
-from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike, check_writable, write_atomic
 
 FORMAT_VERSION = 1
@@ -22,14 +26,30 @@ def _checksum(name: str, value: Any) -> str:
     return hashlib.sha256(json.dumps([name, value], sort_keys=True).encode()).hexdigest()
 
 
-class Store:
-    """Open or create a store, and refuse one that was made with other settings.
+@dataclass(frozen=True)
+class Identity:
+    """What a store is held to.
 
-    `identity` has the settings for each file of them, by its name: "store" for those of the whole
-    run, and further ones for settings that only some units depend on.
+    Attributes
+    ----------
+    settings : dict
+        The settings for each file of them, by its name; "store" has those of the whole run.
+    contents : dict
+        For some of those files, digests of the user's own objects. Stores of the first release
+        have none.
+    libraries : sequence of str
+        The packages whose versions can change a unit's result.
     """
 
-    def __init__(self, path: PathLike, identity: Mapping[str, Mapping[str, Any]]) -> None:
+    settings: Mapping[str, Mapping[str, Any]]
+    contents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    libraries: Sequence[str] = ()
+
+
+class Store:
+    """Open or create a store, and refuse one that was made with other settings."""
+
+    def __init__(self, path: PathLike, identity: Identity) -> None:
         folder = Path(path)
         self._folder = folder
         manifest = folder / "store.json"
@@ -42,8 +62,9 @@ class Store:
                 "holds files but no store.json, so it is damaged or is not a store: choose a new "
                 "or empty folder"
             )
-        for name, settings in identity.items():
-            self._agree(folder / f"{name}.json", settings)
+        for name, settings in identity.settings.items():
+            self._hold_to(name, settings, identity.contents.get(name))
+        self._compare_versions(identity.libraries)
         (folder / "units").mkdir(exist_ok=True)
         check_writable("store", folder / "units" / "unit.json")
 
@@ -60,6 +81,43 @@ class Store:
 
     def _unit(self, key: str) -> Path:
         return self._folder / "units" / f"{key}.json"
+
+    def _hold_to(
+        self, name: str, settings: Mapping[str, Any], content: Mapping[str, Any] | None
+    ) -> None:
+        path = self._folder / f"{name}.json"
+        known_before = path.exists()
+        self._agree(path, settings)
+        if content is None:
+            return
+        content_path = self._folder / f"content-{name}.json"
+        if known_before and not content_path.exists():
+            warnings.warn(
+                f"store {self._folder} did not record {' or '.join(content)}, so it is taken to "
+                "be the one given now. If that may be wrong, use another folder.",
+                DragsimWarning,
+                stacklevel=2,
+            )
+        self._agree(content_path, content)
+
+    def _compare_versions(self, libraries: Sequence[str]) -> None:
+        path = self._folder / "versions.json"
+        here = {name: importlib.metadata.version(name) for name in libraries}
+        if not path.exists():
+            self._write(path, here)
+        there = self._read(path, "Delete that file")
+        changes = [
+            f"{name} {there[name]}, now {here[name]}"
+            for name in here
+            if there.get(name, here[name]) != here[name]
+        ]
+        if changes:
+            warnings.warn(
+                f"store {self._folder} was begun with {'; '.join(changes)}. Its units are reused, "
+                "but a new run might give other numbers.",
+                DragsimWarning,
+                stacklevel=2,
+            )
 
     def _agree(self, path: Path, settings: Mapping[str, Any]) -> None:
         if not path.exists():

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -12,7 +12,7 @@ from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.progress import progress_bar
 from dragsim.runtime.seeds import Seed, resolve_seed
-from dragsim.runtime.store import Store
+from dragsim.runtime.store import Identity, Store
 
 
 class Unit(Protocol):
@@ -56,15 +56,18 @@ class Execution:
         *,
         label: str,
         processes: bool,
-        identity: Callable[[], Mapping[str, Mapping[str, Any]]] = dict,
+        identity: Callable[[], Identity] | None = None,
     ) -> Iterator[Iterator[tuple[AnyUnit, Any]]]:
         """Yield an iterator over each unit and its result, in order, however the work was split.
 
         `units` is called for each pass over them, so that they need not all be in memory.
-        `identity` is called only for a store, and gives the settings that `Store` holds it to.
+        `identity` is called only if there is a store.
         """
-        with open_backend(self.workers, self.scheduler, processes=processes) as backend:
-            store = None if self.store is None else Store(self.store, identity())
+        module = type(next(iter(units()), self)).__module__
+        with open_backend(self.workers, self.scheduler, module, processes=processes) as backend:
+            store = None
+            if self.store is not None and identity is not None:
+                store = Store(self.store, identity())
             with closing(_in_order(units, backend, store, label, self.progress)) as results:
                 yield results
 

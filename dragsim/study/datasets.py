@@ -83,6 +83,10 @@ class Dataset:
         return f"{self.task}-{hashlib.sha256(content).hexdigest()[:12]}"
 
 
+class PaperDataset(Dataset):
+    """One of the paper's own data sets, whose published results can stand beside ours."""
+
+
 def _friedman(make: Any, noise: float, rng: np.random.Generator, rows: int) -> tuple[Any, Any]:
     X, y = make(rows, noise=noise, random_state=sklearn_seed(rng))
     return X, y
@@ -101,4 +105,4 @@ _DRAWS: dict[str, Draw] = {
     "friedman3": functools.partial(_friedman, datasets.make_friedman3, 0.77),
     "drssl1": _drssl1,
 }
-SYNTHETIC = {name: Dataset(name, "regression", draw=draw) for name, draw in _DRAWS.items()}
+SYNTHETIC = {name: PaperDataset(name, "regression", draw=draw) for name, draw in _DRAWS.items()}

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from dragsim.arrays import Floats, Targets
-from dragsim.learn.dragging.four_methods import Comparison, one_quiet_core
+from dragsim.learn.dragging.four_methods import Comparison
+from dragsim.learn.dragging.learners import LEARNERS
+from dragsim.learn.models.isolation import isolated
 from dragsim.learn.ratios.base import effective_sample_size
 from dragsim.runtime.seeds import stream
-from dragsim.study.datasets import Dataset
+from dragsim.study.datasets import Dataset, PaperDataset
 
 SPLITS = ("fixed", "fresh")
 SMALLEST_L = 10
@@ -61,6 +63,12 @@ class Plan:
     seed: int
 
     @property
+    def is_papers(self) -> bool:
+        """Whether both the data set and the learner are the paper's own, and not namesakes."""
+        learner = self.comparison.learner
+        return isinstance(self.dataset, PaperDataset) and LEARNERS.get(learner.name) is learner
+
+    @property
     def training_rows(self) -> int:
         """L_max + U where the set allows it, so that L = 10 and 100 share their test rows."""
         rows = max(self.labeled, LARGEST_L) + self.unlabeled
@@ -99,7 +107,7 @@ class Trial:
     def __call__(self) -> dict[str, Any]:
         """Return each method's test loss, or the error that the trial met."""
         try:
-            with one_quiet_core():
+            with isolated():
                 return self._run()
         except (MemoryError, OSError):  # the machine's trouble, which must not be stored
             raise

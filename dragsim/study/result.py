@@ -48,6 +48,7 @@ class Cell:
     p_worse_holm: float
     effective_sample_size: float
     failures: tuple[Failure, ...]
+    is_papers: bool  # whether both the data set and the learner are the paper's own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,6 +160,7 @@ def cells(tallies: Sequence[Tally]) -> tuple[Cell, ...]:
             p_worse_holm=p_worse_holm,
             effective_sample_size=_mean(tally.sample_sizes).value,
             failures=tuple(tally.failures),
+            is_papers=tally.plan.is_papers,
         )
         for tally, p_holm, p_worse_holm in zip(tallies, better, worse, strict=True)
     )

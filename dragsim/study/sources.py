@@ -15,9 +15,9 @@ from dragsim.data.header import read_sheet
 from dragsim.learn.models.inputs import task_name
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
-from dragsim.study.datasets import Dataset
+from dragsim.study.datasets import Dataset, PaperDataset
 
-_ENDINGS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx")
+_ENDINGS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", ".parquet")
 _BOOK = "Chapelle, Schölkopf and Zien, Semi-Supervised Learning (2006), as benchmark set"
 
 
@@ -76,17 +76,24 @@ def load(name: str, folder: PathLike | None) -> Dataset:
     check_available(name, folder)
     if folder is not None and (path := find(name, folder)):
         sheet = read_sheet(path, ["target"])
-        if (target := sheet.find("target")) is None:
+        if len(sheet.find("target")) != 1:
             raise _unavailable(name, f"{path} has no column called target")
+        target = sheet.find("target")[0].name
         reader = ColumnReader(sheet, Conventions())
-        frame = pd.DataFrame({column: reader.column(column) for column in sheet.columns})
+        frame = pd.DataFrame({column.name: reader.read(column)[0] for column in sheet.columns})
         for note in sheet.notes:
             logging.getLogger("dragsim").info("%s", note)
         return _prepared(name, str(path), frame.drop(columns=target), frame[target])
     try:
-        reply = datasets.fetch_openml(data_id=SOURCES[name].openml, as_frame=True, n_retries=1)
-    except (OSError, ValueError) as error:
-        raise _unavailable(name, f"OpenML did not deliver it ({error})") from error
+        # scikit-learn's other parser fails with some versions of pandas.
+        reply = datasets.fetch_openml(
+            data_id=SOURCES[name].openml, as_frame=True, n_retries=1, parser="liac-arff"
+        )
+    except Exception as error:  # a cut or odd reply can fail in HTTP, gzip, JSON or ARFF
+        reason = f"OpenML did not deliver it ({type(error).__name__}: {error})"
+        raise _unavailable(name, reason) from error
+    if reply.target is None or reply.target.ndim != 1:
+        raise _unavailable(name, "OpenML's reply does not name one target")
     return _prepared(name, "OpenML's reply", reply.data, reply.target)
 
 
@@ -121,4 +128,6 @@ def _prepared(name: str, origin: str, features: pd.DataFrame, target: "pd.Series
         _, y, counts = np.unique(y, return_inverse=True, return_counts=True)
         expect("class counts", tuple(sorted(counts.tolist())), source.class_counts)
     X = pd.get_dummies(features[complete], dtype=float)
-    return Dataset(name, task_name(classes=bool(source.class_counts)), X, y[complete.to_numpy()])
+    return PaperDataset(
+        name, task_name(classes=bool(source.class_counts)), X, y[complete.to_numpy()]
+    )

@@ -28,7 +28,7 @@ class StudyView(View[Study]):
         return [self._record(cell) for cell in self.result.cells]
 
     def _record(self, cell: Cell) -> Record:
-        paper = published(cell.dataset, cell.labeled, cell.learner)
+        paper = published(cell.dataset, cell.labeled, cell.learner) if cell.is_papers else {}
         means = {method: cell.losses.get(method) for method in METHOD_ORDER}
         return {
             "table": 1 if cell.task == "regression" else 2,

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragsim.data import formats, header
+from dragsim.data import sheet
 from dragsim.learn import read_data
 
 HEADER = ["size", "income", "city", "sold", "price"]
@@ -124,7 +124,7 @@ def test_a_second_file_may_order_and_spell_its_columns_differently():
     assert_clean(read(text(rows=ROWS[:3]), unlabeled="rest.csv"))
     Path("rest.csv").write_text("sold,city,incme,size\n2021-03-14,Oslo,2000,7\n")
     with pytest.raises(
-        ValueError, match=r"'income' is not a column of rest.csv. Did you mean 'incme'"
+        ValueError, match=r"'income', which is not a column of rest.csv. Did you mean 'incme'"
     ):
         read(text(), unlabeled="rest.csv")
 
@@ -160,7 +160,7 @@ def test_a_workbook_with_native_and_typed_cells():
             {"missing": "ten"},
             1,
         ),
-        ("a,y\n1,1\n2,2\n2,3\n3+,\n", "`categorical`", {"categorical": "a"}, 0),
+        ("a,y\n1,1\n2,2\n2,3\n3+,\n", "`categorical`", {"categorical": "a"}, 1),
         ("a,b,y\n1,1,1\n2,2,2\n3,x,\n", "`ignore`", {"ignore": "B"}, 1),
         ("a,y\n1,1\n2,2\n3,\n".encode("utf-16-le"), "`encoding`", {"encoding": "utf-16-le"}, 1),
     ],
@@ -215,10 +215,10 @@ def test_a_bad_file_names_its_fault(content, message):
 
 
 def test_sizes_have_limits(monkeypatch):
-    monkeypatch.setattr(header, "MAX_CELLS", 20)
+    monkeypatch.setattr(sheet, "MAX_CELLS", 20)
     with pytest.raises(ValueError, match="limit of 20 cells"):
         read(text())
-    monkeypatch.setattr(formats, "MAX_BYTES", 1000)
+    monkeypatch.setattr(sheet, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="more than the limit"):
         read(gzip.compress(b"1" * 10_000))
 

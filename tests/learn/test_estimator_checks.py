@@ -1,4 +1,4 @@
-"""scikit-learn's own checks. None is expected to fail."""
+"""scikit-learn's own checks. Only one is expected to fail, as for its own bagging."""
 
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -32,7 +32,14 @@ ESTIMATORS = [
 ]
 
 
-@parametrize_with_checks(ESTIMATORS)
+def expected_failures(estimator):
+    if not isinstance(estimator, learn.DraggingRegressor | learn.DraggingClassifier):
+        return {}
+    why = "a weight of 2 gives other random bags than a repeated row"
+    return {f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_estimator(estimator, check):
     check(estimator)
 

@@ -1,5 +1,7 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -9,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
+from sklearn.dummy import DummyRegressor
 
 from dragsim import finite_curves
 from dragsim.study import Dataset, run_study
@@ -66,6 +69,46 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_result(cluster, cli):
 
     line = f"finite --reps 700 --format csv --no-figure --scheduler {client.scheduler.address}"
     assert cli(line).stdout == finite_curves(reps=700, rng=0).to_csv()
+
+
+@pytest.fixture
+def in_process():
+    """A scheduler and one worker on this process's threads."""
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as local:
+        yield local
+
+
+def test_a_cluster_without_workers_is_given_up(in_process, cli, monkeypatch):
+    monkeypatch.setattr("dragsim.runtime.cluster._PATIENCE_SECONDS", 0.1)
+    with Client(in_process, set_as_default=False) as client:
+        client.retire_workers(list(client.nthreads()), close_workers=False)
+    result = cli(f"finite --reps 50 --no-figure --scheduler {in_process.scheduler_address}")
+    assert result.exit_code == 2
+    assert "has had no worker" in result.stderr
+
+
+def test_a_worker_or_a_scheduler_that_cannot_import_is_named(cluster):
+    client, _ = cluster
+
+    def without(module):
+        sys.modules[module] = None
+
+    client.run(without, "sklearn")
+    with pytest.raises(ValueError, match=r"has a worker, tcp.*cannot run dragsim.*sklearn"):
+        run_study("drssl1", "tree", rng=0, scheduler=client)
+    client.run_on_scheduler(without, "dragsim")
+    with pytest.raises(ValueError, match="scheduler itself cannot run dragsim"):
+        finite_curves(scheduler=client)
+
+
+def test_a_killed_local_worker_is_a_message():
+    class Doomed(DummyRegressor):
+        def fit(self, X, y):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(OSError, match="a worker process was killed"):
+        run_study("drssl1", Doomed(), trials=2, workers=2)
 
 
 def test_an_unreachable_scheduler_is_named(cli):

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from dragsim import finite_curves
-from dragsim.runtime.store import Store
+from dragsim.runtime.store import Identity, Store
 from dragsim.study import Dataset, run_study
 from dragsim.study.protocol import Trial
 
@@ -114,11 +114,11 @@ def test_other_folders_commands_and_data_are_refused():
     with pytest.raises(ValueError, match="command is 'study' there and 'finite' here"):
         finite_curves(rng=0, store="store")
     with pytest.raises(ValueError, match="is not a store"):
-        Store("store/units", {"store": {}})
+        Store("store/units", Identity({"store": {}}))
 
 
 def test_a_saved_unit_is_never_replaced():
-    store = Store("store", {"store": {}})
+    store = Store("store", Identity({"store": {}}))
     store.save("unit", 1)
     store.save("unit", 2)
     assert store.load("unit") == 1

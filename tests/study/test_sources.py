@@ -1,6 +1,11 @@
+import email.message
 import gzip
+import hashlib
+import io
+import json
+import urllib.request
+import urllib.response
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.error import URLError
 
 import numpy as np
@@ -18,26 +23,85 @@ def abalone():
     return frame.assign(sex=rng.choice(list("MFI"), 4177), target=[12] * 2081 + [9] * 2096)
 
 
-def test_openmls_reply_gives_the_same_rows_as_a_file(abalone, monkeypatch):
-    def stand_in(*, data_id, **_):
-        assert data_id == 183
-        features = abalone.drop(columns="target").astype({"sex": "category"})
-        return SimpleNamespace(
-            data=features, target=abalone["target"].astype(str).astype("category")
-        )
+@pytest.fixture
+def openml(abalone, tmp_path, monkeypatch):
+    """Answer the real loader's requests from memory. A test may change the replies."""
+    kinds = dict.fromkeys(abalone, "numeric") | {"sex": "{M,F,I}"}
+    arff = "@relation abalone\n" + "".join(f"@attribute {n} {k}\n" for n, k in kinds.items())
+    arff = (arff + "@data\n" + abalone.to_csv(index=False, header=False)).encode()
+    description = {
+        "id": "183",
+        "name": "abalone",
+        "version": "1",
+        "format": "ARFF",
+        "status": "active",
+        "file_id": "3620",
+        "url": "https://openml.invalid/data/v1/download/3620/abalone.arff",
+        "description": "",
+        "md5_checksum": hashlib.md5(arff).hexdigest(),
+    }
+    features = [
+        {
+            "index": str(index),
+            "name": name,
+            "data_type": "nominal" if name == "sex" else "numeric",
+            "is_target": str(name == "target").lower(),
+            "is_ignore": "false",
+            "is_row_identifier": "false",
+            "number_of_missing_values": "0",
+        }
+        for index, name in enumerate(abalone)
+    ]
+    sizes = {"NumberOfInstances": "4177", "NumberOfFeatures": "9"}
+    qualities = [{"name": name, "value": value} for name, value in sizes.items()]
+    replies = {
+        "/data/183": json.dumps({"data_set_description": description}).encode(),
+        "/features/183": json.dumps({"data_features": {"feature": features}}).encode(),
+        "/qualities/183": json.dumps({"data_qualities": {"quality": qualities}}).encode(),
+        "/download/": arff,
+    }
 
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", stand_in)
+    class Answering(urllib.request.BaseHandler):
+        def default_open(self, request):
+            found = [reply for part, reply in replies.items() if part in request.full_url]
+            if not found:
+                raise URLError("no network")
+            headers = email.message.Message()
+            return urllib.response.addinfourl(io.BytesIO(found[0]), headers, request.full_url, 200)
+
+    opener = urllib.request.OpenerDirector()  # with no other handler, it cannot reach a network
+    opener.add_handler(Answering())
+    urllib.request.install_opener(opener)
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path / "cache"))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    yield replies
+    urllib.request.install_opener(None)
+
+
+def test_openmls_reply_gives_the_same_rows_as_a_file(abalone, openml):
     abalone.to_csv("abalone.csv", sep=";", decimal=",", index=False)
     fetched, read = sources.load("abalone", None), sources.load("abalone", ".")
     assert (fetched.X.shape, fetched.y.sum()) == ((4177, 10), 2081)
     assert fetched.fingerprint() == read.fingerprint()
 
 
-def test_an_unreachable_openml_gets_directions(monkeypatch):
-    def offline(**_):
-        raise URLError("no network")
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("part", "spoil"),
+    [
+        ("/download/", lambda reply: reply[:5000]),
+        ("/data/183", lambda reply: b"<html>Down for maintenance</html>"),
+        ("/features/183", lambda reply: b"{}"),
+    ],
+)
+def test_a_cut_or_odd_reply_gets_directions(openml, part, spoil):
+    openml[part] = spoil(openml[part])
+    with pytest.raises(ValueError, match=r"OpenML did not deliver it.*abalone.csv"):
+        sources.load("abalone", None)
 
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", offline)
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_unreachable_openml_gets_directions(openml):
     with pytest.raises(ValueError, match=r"no network.*boston.csv.*506 rows of 13 features"):
         sources.load("boston", None)
 

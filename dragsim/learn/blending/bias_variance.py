@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from dragsim.arrays import Floats, Targets, frozen
-from dragsim.data.frames import MAX_DENSE_VALUES, Rows, as_rows, take, unlabeled_rows
+from dragsim.data.frames import MAX_DENSE_VALUES, Rows, as_rows, unlabeled_rows
 from dragsim.learn.models import inputs, wrapping
+from dragsim.learn.models.copies import Resampled, check_not_pairwise, warn_of_distinct_rows
 from dragsim.learn.models.protocols import Estimator, RandomState
 from dragsim.report.result import Result
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.progress import progress_bar
-from dragsim.runtime.seeds import resolve_seed, sklearn_seed, stream
+from dragsim.runtime.seeds import SKLEARN_SEEDS, resolve_seed, sklearn_seed, stream
 
 Draw = Callable[[np.random.Generator], Sequence[Any]]
 
@@ -42,7 +43,8 @@ class BiasVariance(Result, Terms):
     Attributes
     ----------
     bias2, variance, mse : float
-        With their jackknife standard errors, as ``mse_se`` and so on.
+        With their jackknife standard errors, as ``mse_se`` and so on. ``bias2`` is the error of
+        the consensus, and so includes 1/rounds of the variance; ``virtual`` allows for that.
     includes_noise : bool
         Whether ``bias2`` holds the targets' noise too.
     consensus : ndarray
@@ -78,8 +80,9 @@ class BiasVariance(Result, Terms):
         """Return the expected error of the mean of this many fits, each on fresh data."""
         members = checks.integer("members", members)
         # bias2 is the error of the mean of `rounds` fits, so it holds 1/rounds of their variance.
-        one_share = self.variance / (self.rounds - 1)
-        return self.bias2 + one_share * (self.rounds / members - 1)
+        # Noise can make that estimate of the share exceed the whole.
+        bias2 = max(0.0, self.bias2 - self.variance / (self.rounds - 1))
+        return bias2 + (self.mse - bias2) / members
 
 
 def bias_variance(
@@ -149,8 +152,9 @@ def bias_variance(
         (random_state,) = wrapping.draw_seeds(random_state, 1)
     seed = resolve_seed(random_state, "random_state")
     named = [(type(estimator).__name__, estimator), *(compare or {}).items()]
-    sampler = draw if callable(draw) else _bootstrap(draw)
-    _, first_targets, _ = _checked_sample(sampler(stream(seed, 0)))
+    learners = [learner for _, learner in named]
+    source = _Fresh(draw, learners) if callable(draw) else _Bootstrap(draw, learners, seed)
+    _, first_targets, _ = _checked_sample(draw(stream(seed, 0)) if callable(draw) else draw)
     test = _TestSet(estimator, first_targets, X_test, f_test)
     if len(named) * rounds * test.truth.size > MAX_DENSE_VALUES:
         message = f"rounds × test rows × estimators must be at most {MAX_DENSE_VALUES:,}"
@@ -159,15 +163,13 @@ def bias_variance(
     errors = np.empty((len(named), rounds, *test.truth.shape))  # gₜ − f
     with progress_bar("Rounds", rounds, enabled=progress) as advance:
         for t in range(rounds):
-            rng = stream(seed, t)
-            X, y, U = _checked_sample(sampler(rng))
-            member_seed = sklearn_seed(rng)
-            for position, (name, learner) in enumerate(named):
+            fit = source.next_round(stream(seed, t))
+            for position, (name, _) in enumerate(named):
                 with wrapping.blaming(name):
-                    model = wrapping.seeded(learner, member_seed)
-                    wrapping.fit_with_unlabeled(model, X, y, U)
-                    errors[position, t] = test.outputs(model) - test.truth
+                    errors[position, t] = test.outputs(fit(position)) - test.truth
             advance()
+
+    warn_of_distinct_rows(source.without_copies, len(named) * rounds)
 
     consensus_error = errors[0].mean(axis=0)  # ḡ − f
     consensus = consensus_error + test.truth
@@ -188,7 +190,7 @@ class _TestSet:
     """The test rows and the truth there, as rows × K: a number, or each class's indicator."""
 
     def __init__(self, estimator: Estimator, y: Targets, X_test: Rows, f_test: ArrayLike) -> None:
-        self.X = as_rows(X_test, "X_test")
+        self.X = as_rows(X_test, "X_test", any_shape=True)
         rows = self.X.shape[0]
         if np.shape(f_test)[:1] != (rows,):
             message = f"f_test must hold one value for each of the {rows} test rows"
@@ -211,21 +213,58 @@ class _TestSet:
 def _checked_sample(drawn: Sequence[Any]) -> tuple[Rows, Targets, Rows | None]:
     if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 3):
         raise InputTypeError("draw", "draw must give (X, y) or (X, y, X_unlabeled)")
-    X = as_rows(drawn[0])
+    X = as_rows(drawn[0], any_shape=True)
     y = np.asarray(drawn[1])
     if len(y) != X.shape[0]:
         raise InputValueError("draw", f"draw gave {X.shape[0]} rows but {len(y)} targets")
     return X, y, unlabeled_rows(X, drawn[2] if len(drawn) == 3 else None)
 
 
-def _bootstrap(fixed: Sequence[Any]) -> Draw:
-    X, y, U = _checked_sample(fixed)
+class _Fresh:
+    """Rounds on the data sets that the user's function draws."""
 
-    def draw(rng: np.random.Generator) -> Sequence[Any]:
-        rows = rng.integers(len(y), size=len(y))
-        return take(X, rows), y[rows], U
+    without_copies = 0
 
-    return draw
+    def __init__(self, draw: Draw, learners: Sequence[Estimator]) -> None:
+        self._draw = draw
+        self._learners = learners
+
+    def next_round(self, rng: np.random.Generator) -> Callable[[int], Estimator]:
+        """Draw a data set, and return what fits a learner on it, by its position."""
+        X, y, U = _checked_sample(self._draw(rng))
+        seed = sklearn_seed(rng)
+
+        def fit(position: int) -> Estimator:
+            model = wrapping.seeded(self._learners[position], seed)
+            wrapping.fit_with_unlabeled(model, X, y, U)
+            return model
+
+        return fit
+
+
+class _Bootstrap:
+    """Rounds on rows that are drawn with replacement from a fixed data set."""
+
+    def __init__(self, fixed: Sequence[Any], learners: Sequence[Estimator], seed: int) -> None:
+        X, self._y, self._U = _checked_sample(fixed)
+        for learner in learners:
+            check_not_pairwise("estimator", learner)
+        self._learners = learners
+        self._fitters = [Resampled(one, X, self._y, seed % SKLEARN_SEEDS) for one in learners]
+        self.without_copies = 0
+
+    def next_round(self, rng: np.random.Generator) -> Callable[[int], Estimator]:
+        """Draw rows, and return what fits a learner on them, by its position."""
+        rows = rng.integers(len(self._y), size=len(self._y))
+        seed = sklearn_seed(rng)
+
+        def fit(position: int) -> Estimator:
+            seeds = wrapping.unset_seeds(self._learners[position], seed)
+            model, without_copies = self._fitters[position].fit(rows, seeds, self._U)
+            self.without_copies += without_copies
+            return model
+
+        return fit
 
 
 def _terms(errors: Floats, consensus_error: Floats) -> Terms:

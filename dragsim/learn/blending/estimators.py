@@ -10,7 +10,7 @@ from dragsim.arrays import Floats, Targets
 from dragsim.data.frames import Rows
 from dragsim.learn.blending.procedure import Blend, Gates, Members
 from dragsim.learn.models.protocols import Estimator, RandomState
-from dragsim.learn.models.wrapping import VOTING, check_classifier, class_scores
+from dragsim.learn.models.wrapping import VOTING, check_classifier, class_scores, mean_attribute
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 
@@ -54,6 +54,8 @@ class BlendingRegressor(RegressorMixin, Blend):  # type: ignore[misc]
         For stacking.
     validation_errors_ : ndarray
         Each member's held-out error, where weights or gates are learned.
+    coef_, intercept_, feature_importances_
+        The members', combined by ``weights_``, where all members have them.
 
     References
     ----------
@@ -71,6 +73,16 @@ class BlendingRegressor(RegressorMixin, Blend):  # type: ignore[misc]
     >>> BlendingRegressor(members, random_state=0).fit(X, 3 * X[:, 0]).weights_.round(3)
     array([0., 1.])
     """
+
+    @property
+    def coef_(self) -> Floats:
+        """Σ αₜ·βₜ, if there are weights and all members have coefficients."""
+        return mean_attribute(self.estimators_, "coef_", self.weights_)
+
+    @property
+    def intercept_(self) -> Floats:
+        """The same for the intercepts."""
+        return mean_attribute(self.estimators_, "intercept_", self.weights_)[()]
 
     def predict(self, X: Rows) -> Any:
         """Return the blend's prediction."""

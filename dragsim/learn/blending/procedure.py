@@ -14,6 +14,7 @@ from dragsim.arrays import Floats, Targets
 from dragsim.data.frames import Rows, take
 from dragsim.learn.blending import weights
 from dragsim.learn.models import inputs, wrapping
+from dragsim.learn.models.copies import check_not_pairwise
 from dragsim.learn.models.protocols import Estimator, RandomState
 from dragsim.learn.models.splits import Split, validation_splits
 from dragsim.runtime import checks
@@ -133,6 +134,12 @@ class Blend(BaseEstimator):  # type: ignore[misc]
         """The fitted members, in order."""
         return list(self.named_estimators_.values())
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """The members' importances, in the proportions of the weights, if there are both."""
+        shares = np.abs(self.weights_) / (np.abs(self.weights_).sum() or 1)
+        return wrapping.mean_attribute(self.estimators_, "feature_importances_", shares)
+
     def predict_members(self, X: Rows) -> Targets:
         """Return the lecture's transform Φ(x) = (g₁(x), …, g_T(x)), as rows × members."""
         X = inputs.new_rows(self, X)
@@ -173,6 +180,8 @@ class Blend(BaseEstimator):  # type: ignore[misc]
         if self.refit and not self._learns:
             return []
         splits = validation_splits(self.validation, X, y, groups, seed, classes=is_classifier(self))
+        for _, member in self.estimators:
+            check_not_pairwise("estimators", member)
         if not self.refit and len(splits) > 1:
             message = "refit=False keeps one split's members, but validation makes several"
             raise InputValueError("refit", message)

@@ -77,17 +77,23 @@ def consensus_terms(parts: BiasVariance) -> Terms:
     )
 
 
+def bias_label(rounds: int, *, includes_noise: bool) -> str:
+    """Name all that the first term holds."""
+    bias = "bias² plus noise" if includes_noise else "bias²"
+    return f"{bias}\n+ variance/{rounds:,}"
+
+
 def bar_lengths(rows: Sequence[Terms]) -> dict[str, list[float]]:
     """Return the numbers that `draw_bars` needs."""
     return {key: [getattr(row, key) for row in rows] for key in ("bias2", "variance", "mse_se")}
 
 
 def draw_bars(
-    ax: "Axes", names: Sequence[str], lengths: Mapping[str, Sequence[float]], bias_label: str
+    ax: "Axes", names: Sequence[str], lengths: Mapping[str, Sequence[float]], label: str
 ) -> None:
     """Stack each estimator's variance on its squared bias."""
     at = range(len(names))
-    ax.barh(at, lengths["bias2"], color=style.DARK, label=bias_label)
+    ax.barh(at, lengths["bias2"], color=style.DARK, label=label)
     ax.barh(
         at,
         lengths["variance"],
@@ -156,5 +162,6 @@ class BiasVarianceView(View[BiasVariance]):
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         (ax,) = axes
-        draw_bars(ax, self._names, bar_lengths(self._rows), self._headers["bias2"])
+        label = bias_label(self.result.rounds, includes_noise=self.result.includes_noise)
+        draw_bars(ax, self._names, bar_lengths(self._rows), label)
         ax.set_title(f"{self.result.rounds:,} rounds", loc="left")

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from sklearn.model_selection import KFold
 
 from dragsim.arrays import Floats
-from dragsim.data.encoding import Encoder
 from dragsim.data.frames import Rows, dense
+from dragsim.learn.models.scaling import Standardiser
 from dragsim.runtime.errors import InputValueError
 
 _GATE_PENALTIES = (1.0, 1e-2, 1e-4)
@@ -63,8 +63,8 @@ class LearnedGates:
     """
 
     def __init__(self, X: Rows, outputs: Floats, targets: Floats) -> None:
-        self._encoder = Encoder()
-        self._encoder.fit_transform(X, X)
+        self._standardiser = Standardiser()
+        self._standardiser.fit_transform(X, X)
         features = self._features(X)
         errors = outputs - targets[:, None]  # the gates sum to 1, so errors blend like outputs
         errors /= np.sqrt(np.mean(errors**2)) or 1.0
@@ -72,7 +72,7 @@ class LearnedGates:
 
     def _features(self, X: Rows) -> Floats:
         """Return 1, x and x²/2, the last up to 5 standard deviations."""
-        values = dense(self._encoder.transform(X))
+        values = dense(self._standardiser.transform(X))
         return np.column_stack([np.ones(len(values)), values, np.minimum(values**2, 25) / 2])
 
     def __call__(self, X: Rows) -> Floats:

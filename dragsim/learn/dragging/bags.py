@@ -1,18 +1,18 @@
 """Draw bags from the weighted empirical distribution (eq. 12), and fit a member on each."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from dragsim.arrays import Floats, Indices, Targets
 from dragsim.data.frames import Rows, take
-from dragsim.learn.blending.procedure import Blend
+from dragsim.learn.models.copies import Resampled
 from dragsim.learn.models.protocols import Estimator
-from dragsim.learn.models.splits import Split, validation_splits
 from dragsim.learn.models.wrapping import random_states
+from dragsim.runtime.errors import InputValueError
 
 _LARGE_BAG = 500
 
@@ -31,6 +31,14 @@ def draw_bag(weights: Floats, size: int, seed: int) -> Indices:
         replaced = np.flatnonzero(rng.random(size) >= weights[rows])
         rows[replaced] = rng.choice(weights.size, replaced.size, p=excess / excess.sum())
     return rows
+
+
+@dataclass(frozen=True)
+class Member:
+    """A fitted member, and whether it had to do with its bag's distinct rows."""
+
+    model: Estimator
+    without_copies: bool = False
 
 
 class BagFitter:
@@ -55,39 +63,34 @@ class BagFitter:
         self._classes = classes
         self._seed_keys = list(random_states(learner))
         self._by_counts = size >= _LARGE_BAG and _counts_equal_copies(learner)
-        self._splits = _own_splits(learner, X, y, seed)
+        self._resampled = Resampled(learner, X, y, seed)
 
-    def fit(self, seeds: list[int]) -> list[Estimator]:
-        """Return a fitted member for each seed."""
+    def fit(self, seeds: list[int]) -> list[Member]:
+        """Return a member for each seed."""
         return [self._member(seed) for seed in seeds]
 
-    def _member(self, seed: int) -> Any:
+    def _member(self, seed: int) -> Member:
         bag = draw_bag(self._weights, self._size, seed)
-        options = {}
-        if self._by_counts:
-            bag, options["sample_weight"] = np.unique(bag, return_counts=True)
-        X = take(self._X, bag)
         y = self._y[bag]
         if self._classes and (y == y[0]).all():  # many classifiers refuse a single class
-            return DummyClassifier().fit(X, y)
-        settings: dict[str, Any] = {key: seed + i for i, key in enumerate(self._seed_keys)}
-        settings |= {key: self._in_bag(splits, bag) for key, splits in self._splits.items()}
-        member = clone(self._learner)
-        if settings:
-            member.set_params(**settings)
-        member.fit(X, y, **options)
-        return member
+            return Member(DummyClassifier().fit(take(self._X, bag), y))
+        seeds = {key: seed + i for i, key in enumerate(self._seed_keys)}
+        if self._by_counts:
+            rows, counts = np.unique(bag, return_counts=True)
+            tree = clone(self._learner).set_params(**seeds)
+            return Member(tree.fit(take(self._X, rows), self._y[rows], sample_weight=counts))
+        try:
+            return Member(*self._resampled.fit(bag, seeds))
+        except ValueError as error:
+            raise InputValueError("estimator", self._failure(bag, error)) from error
 
-    def _in_bag(self, splits: list[Split], bag: Indices) -> list[Split]:
-        """Put every copy of a row on the side where the row itself is."""
-        least_distinct = 2 if self._classes else 1
-        usable = []
-        for split in splits:
-            train, test = (np.flatnonzero(np.isin(bag, side)) for side in split)
-            if test.size and np.unique(self._y[bag[train]]).size >= least_distinct:
-                usable.append((train, test))
-        everything = np.arange(bag.size)
-        return usable or [(everything, everything)]  # too few distinct rows to hold any out
+    def _failure(self, bag: Indices, error: Exception) -> str:
+        distinct = np.unique(bag)
+        holds = f"{distinct.size:,} of the {len(self._y):,} rows"
+        if self._classes:
+            labels, counts = np.unique(self._y[distinct], return_counts=True)
+            holds += f", and {counts.min():,} of the class {labels.tolist()[counts.argmin()]!r}"
+        return f"estimator failed on a bag that holds {holds}: {error}"
 
 
 def _counts_equal_copies(learner: Estimator) -> bool:
@@ -99,22 +102,3 @@ def _counts_equal_copies(learner: Estimator) -> bool:
         and learner.class_weight is None
         and learner.criterion != "absolute_error"
     )
-
-
-def _own_splits(learner: Estimator, X: Rows, y: Targets, seed: int) -> dict[str, list[Split]]:
-    """Split the original rows for each part of a learner that validates itself, by parameter.
-
-    Left alone it would split the bag, and validate on copies of its training rows. A part inside
-    another such part sees only some of the bag, so it cannot be given positions.
-    """
-    parts = {"": learner, **{f"{name}__": part for name, part in learner.get_params().items()}}
-    found: dict[str, list[Split]] = {}
-    for prefix, part in sorted(parts.items()):  # a part comes before those inside it
-        name = "validation" if isinstance(part, Blend) else "cv"
-        if prefix + name + "__" not in parts or isinstance(rule := getattr(part, name), str):
-            continue
-        if not any(prefix.startswith(key[: key.rfind("_") + 1]) for key in found):
-            found[prefix + name] = validation_splits(
-                rule, X, y, None, seed, classes=is_classifier(part)
-            )
-    return found

@@ -3,15 +3,17 @@
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 
-from dragsim.arrays import Targets
+from dragsim.arrays import Floats, Targets
 from dragsim.data.frames import Rows
+from dragsim.learn.models.inputs import sample_weights
 from dragsim.learn.models.protocols import DensityRatio, Estimator
 from dragsim.learn.models.wrapping import check_classifier, inherit_input_tags
-from dragsim.learn.ratios.base import effective_sample_size
+from dragsim.learn.ratios.base import effective_sample_size, normalised
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio, fitted_ratio
 from dragsim.runtime.errors import InputTypeError
 
@@ -27,7 +29,11 @@ class Weighted(BaseEstimator):  # type: ignore[misc]
     def _learner(self) -> Estimator:
         return self._default() if self.estimator is None else self.estimator
 
-    def _fit_weights(self, X: Rows, y: Targets, U: Rows | None) -> None:
+    def _fit_weights(
+        self, X: Rows, y: Targets, U: Rows | None, sample_weight: ArrayLike | None
+    ) -> Floats:
+        """Set ``weights_``, and return them on the scale of `sample_weight`."""
+        given = sample_weights(sample_weight, len(y))
         if is_classifier(self):
             check_classifier("estimator", self._learner(), "estimator")
         if isinstance(self._learner(), FrozenEstimator):
@@ -35,12 +41,12 @@ class Weighted(BaseEstimator):  # type: ignore[misc]
             raise InputTypeError("estimator", message)
         check_ratio(self.ratio)
         self.ratio_: DensityRatio | None = None
-        self.weights_ = np.ones(len(y))
+        ratios = np.ones(len(y))
         if U is not None:
-            self.ratio_, self.weights_ = fitted_ratio(
-                self.ratio, X, y, U, classes=is_classifier(self)
-            )
+            self.ratio_, ratios = fitted_ratio(self.ratio, X, y, U, classes=is_classifier(self))
+        self.weights_ = ratios if sample_weight is None else normalised(ratios * given, len(y))
         self.effective_sample_size_ = effective_sample_size(self.weights_)
+        return ratios * given
 
     def __sklearn_tags__(self) -> Tags:
         return inherit_input_tags(super().__sklearn_tags__(), [self._learner()])

@@ -5,15 +5,15 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
-from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.utils.metaestimators import available_if
 
 from dragsim import defaults
 from dragsim.data.frames import Rows
 from dragsim.learn.dragging.base import Weighted
+from dragsim.learn.dragging.linear import LinearRegression, LogisticRegression
 from dragsim.learn.models import inputs
 from dragsim.learn.models.protocols import Estimator
-from dragsim.learn.models.wrapping import fit_weighted, weight_keyword
+from dragsim.learn.models.weighting import fit_weighted, takes_weights
 from dragsim.learn.ratios.choice import RatioChoice
 from dragsim.runtime.errors import InputTypeError
 
@@ -25,7 +25,13 @@ class _DensityRatio(Weighted):
         self.estimator = estimator
         self.ratio = ratio
 
-    def fit(self, X: Rows, y: ArrayLike, X_unlabeled: Rows | None = None) -> Self:
+    def fit(
+        self,
+        X: Rows,
+        y: ArrayLike,
+        X_unlabeled: Rows | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Estimate the weights, and fit the learner with them.
 
         Parameters
@@ -34,6 +40,8 @@ class _DensityRatio(Weighted):
         y : array of shape (n,)
         X_unlabeled : array, DataFrame or sparse matrix of shape (N, d), optional
             Without it, this is the plain learner.
+        sample_weight : array of shape (n,), optional
+            Your own weights, which multiply the ratio.
 
         Returns
         -------
@@ -41,17 +49,18 @@ class _DensityRatio(Weighted):
         """
         X, y, U = inputs.fit_inputs(self, X, y, X_unlabeled)
         learner = clone(self._learner())
-        if U is not None and weight_keyword(learner) is None:
+        weighted = U is not None or sample_weight is not None
+        if weighted and not takes_weights(learner):
             raise InputTypeError(
                 "estimator",
                 f"estimator {learner!r} takes no sample_weight, which DR-SSL needs. "
                 "DraggingRegressor and DraggingClassifier resample the rows, and take any learner.",
             )
-        self._fit_weights(X, y, U)
-        if U is None:
-            learner.fit(X, y)  # eq. 4
+        weights = self._fit_weights(X, y, U, sample_weight)
+        if weighted:
+            fit_weighted(learner, X, y, weights)  # eq. 6
         else:
-            fit_weighted(learner, X, y, self.weights_)  # eq. 6
+            learner.fit(X, y)  # eq. 4
         self.estimator_ = learner
         return self
 
@@ -59,6 +68,21 @@ class _DensityRatio(Weighted):
         """Return the learner's predictions."""
         X = inputs.new_rows(self, X)
         return self.estimator_.predict(X)
+
+    @property
+    def coef_(self) -> Any:
+        """The learner's coefficients, if it has any."""
+        return self.estimator_.coef_
+
+    @property
+    def intercept_(self) -> Any:
+        """The learner's intercept, if it has one."""
+        return self.estimator_.intercept_
+
+    @property
+    def feature_importances_(self) -> Any:
+        """The learner's importances, if it has any."""
+        return self.estimator_.feature_importances_
 
 
 class DensityRatioRegressor(RegressorMixin, _DensityRatio):  # type: ignore[misc]
@@ -70,7 +94,7 @@ class DensityRatioRegressor(RegressorMixin, _DensityRatio):  # type: ignore[misc
     ----------
     estimator : regressor, optional
         It must take ``sample_weight``; in a Pipeline, the last step gets it. By default
-        ``LinearRegression()``.
+        least squares, whatever the columns' units.
     ratio : {"kulsif", "loglinear", "calibrated"} or object
         The density ratio. An object needs ``fit(X, y, X_unlabeled=U)`` and ``weights_``.
 
@@ -82,6 +106,8 @@ class DensityRatioRegressor(RegressorMixin, _DensityRatio):  # type: ignore[misc
         At least 0, with mean 1.
     effective_sample_size_ : float
         (Σw)²/Σw².
+    coef_, intercept_, feature_importances_
+        The learner's, where it has them.
 
     References
     ----------
@@ -116,7 +142,8 @@ class DensityRatioClassifier(ClassifierMixin, _DensityRatio):  # type: ignore[mi
     """Fit a classifier with weights learned from unlabelled rows.
 
     It solves Σ w(xᵢ)·u(xᵢ, yᵢ; β) = 0, the paper's eq. 6. The parameters and attributes are
-    those of `DensityRatioRegressor`, with ``LogisticRegression()`` as the default learner.
+    those of `DensityRatioRegressor`, with logistic regression as the default learner. Its penalty
+    is scikit-learn's default one, on each column in the power of ten nearest to its spread.
 
     References
     ----------

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -16,10 +18,11 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from dragsim import defaults
 from dragsim.arrays import Floats, Indices, RunningMoments, Targets
-from dragsim.data.frames import Rows, take
+from dragsim.data.frames import Rows, column_names, columns_of, take
 from dragsim.learn.dragging.bags import BagFitter, draw_bag
 from dragsim.learn.dragging.base import Weighted
 from dragsim.learn.models import inputs, wrapping
+from dragsim.learn.models.copies import check_not_pairwise, warn_of_distinct_rows
 from dragsim.learn.models.protocols import Estimator, RandomState
 from dragsim.learn.ratios.choice import RatioChoice
 from dragsim.runtime import checks
@@ -50,7 +53,13 @@ class _Dragging(Weighted):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Rows, y: ArrayLike, X_unlabeled: Rows | None = None) -> Self:
+    def fit(
+        self,
+        X: Rows,
+        y: ArrayLike,
+        X_unlabeled: Rows | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Estimate the weights, draw the bags by them, and fit a member on each bag.
 
         Parameters
@@ -59,6 +68,8 @@ class _Dragging(Weighted):
         y : array of shape (n,)
         X_unlabeled : array, DataFrame or sparse matrix of shape (N, d), optional
             Without it, this is plain bagging.
+        sample_weight : array of shape (n,), optional
+            Your own weights, which multiply the ratio.
 
         Returns
         -------
@@ -67,8 +78,14 @@ class _Dragging(Weighted):
         X, y, U = inputs.fit_inputs(self, X, y, X_unlabeled)
         count = checks.integer("n_estimators", self.n_estimators, at_most=MAX_MEMBERS)
         self._bag_size = _bag_size(self.max_samples, len(y))
+        check_not_pairwise("estimator", self._learner())
+        if self.estimator is None:
+            _warn_if_too_fine_for_a_tree(X)
+        for name in ("oob_score_", "oob_prediction_"):
+            if hasattr(self, name):  # from an earlier fit
+                delattr(self, name)
         self._prepare(y)
-        self._fit_weights(X, y, U)  # step 1 of section 4.1
+        self._fit_weights(X, y, U, sample_weight)  # step 1 of section 4.1
 
         self._seeds = wrapping.draw_seeds(self.random_state, count)
         fitter = BagFitter(  # steps 2 and 3
@@ -82,7 +99,9 @@ class _Dragging(Weighted):
         )
         shares = list(gen_even_slices(count, effective_n_jobs(self.n_jobs)))
         fitted = Parallel(len(shares))(delayed(fitter.fit)(self._seeds[share]) for share in shares)
-        self.estimators_ = [member for share in fitted for member in share]
+        members = [member for share in fitted for member in share]
+        self.estimators_ = [member.model for member in members]
+        warn_of_distinct_rows(sum(member.without_copies for member in members), count)
         if self.oob_score:
             self._score_out_of_bag(X, y)
         return self
@@ -92,13 +111,38 @@ class _Dragging(Weighted):
         """Each member's rows, drawn again from its seed."""
         return [draw_bag(self.weights_, self._bag_size, seed) for seed in self._seeds]
 
+    @property
+    def coef_(self) -> Floats:
+        """The mean of the members' coefficients, if they have any."""
+        return wrapping.mean_attribute(self._whole_members(), "coef_")
+
+    @property
+    def intercept_(self) -> Floats:
+        """The mean of the members' intercepts, if they have any."""
+        return wrapping.mean_attribute(self._whole_members(), "intercept_")[()]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The mean of the members' importances, if they have any."""
+        return wrapping.mean_attribute(self._whole_members(), "feature_importances_")
+
+    def _whole_members(self) -> list[Estimator]:
+        """Return the members, but for classifiers whose bags lacked a class."""
+        if not is_classifier(self):
+            return self.estimators_
+        return [one for one in self.estimators_ if len(one.classes_) == len(self.classes_)]
+
     def predict_members(self, X: Rows) -> Targets:
         """Return each member's prediction, as rows × members, for `ambiguity`."""
         X = inputs.new_rows(self, X)
         return np.column_stack([member.predict(X) for member in self.estimators_])
 
     def predict_spread(self, X: Rows) -> Floats:
-        """Return the members' standard deviation: of predictions, or of each class's score."""
+        """Return the members' standard deviation: of predictions, or of each class's score.
+
+        It says how much single members disagree. It is not the standard error of their mean, which
+        can be several times smaller, and it is no prediction interval.
+        """
         X = inputs.new_rows(self, X)
         outputs = RunningMoments()
         for output in self._outputs(X):
@@ -151,6 +195,20 @@ class _Dragging(Weighted):
         return float(r2_score(y, outputs))
 
 
+def _warn_if_too_fine_for_a_tree(X: Rows) -> None:
+    """Warn of a column that a tree, which rounds to 7 digits, would see as constant."""
+    if len(X.shape) != 2 or sparse.issparse(X):
+        return
+    for name, column in zip(column_names(X), columns_of(X), strict=True):
+        if column.dtype.kind not in "fi" or pd.isna(column).all():
+            continue
+        low = float(np.nanmin(column))
+        high = float(np.nanmax(column))
+        if 0 < high - low < 1e-6 * max(1, abs(high)):
+            message = f"column {name!r} varies too little for a tree to split it: standardise it"
+            warnings.warn(message, DragsimWarning, stacklevel=3)
+
+
 def _bag_size(max_samples: float | None, n: int) -> int:
     if max_samples is None:
         return n
@@ -195,6 +253,8 @@ class DraggingRegressor(RegressorMixin, _Dragging):  # type: ignore[misc]
         (Σw)²/Σw².
     oob_prediction_, oob_score_
         If asked for: the out-of-bag predictions, and their unweighted R².
+    coef_, intercept_, feature_importances_
+        The members' means, where they have them.
 
     References
     ----------

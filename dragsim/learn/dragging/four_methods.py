@@ -1,10 +1,6 @@
 """Base, bagging, DR-SSL and dragging, run on one learner that is tuned once."""
 
-import functools
 import itertools
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,32 +9,19 @@ import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import ThreadpoolController
 
 from dragsim.arrays import Floats, Targets
 from dragsim.learn.dragging.estimators import DraggingClassifier, DraggingRegressor
 from dragsim.learn.dragging.learners import Learner, is_built_in
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.models.splits import dealt_folds
-from dragsim.learn.models.wrapping import fit_weighted, seeded, weight_keyword
+from dragsim.learn.models.weighting import fit_weighted, takes_weights
+from dragsim.learn.models.wrapping import seeded
 from dragsim.learn.ratios.choice import RatioChoice, fitted_ratio
 from dragsim.runtime.seeds import sklearn_seed
 
 MAX_BAGS = 10_000
 TUNING_FOLDS = 5
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_quiet_core() -> Iterator[None]:
-    """Compute on one thread, so that sums do not depend on the machine, and without warnings."""
-    with _thread_pools().limit(limits=1), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
 
 
 def row_losses(predictions: Targets, y: Targets, *, classes: bool) -> Floats:
@@ -119,7 +102,7 @@ class Comparison:
             ensemble = self._ensemble(estimator, weights, sklearn_seed(rng))
             found = {"base": _fitted(estimator, X, y).predict(X_test)}
             found["bagging"] = ensemble.fit(X, y).predict(X_test)
-            if self.learner.dr_ssl and weight_keyword(estimator):
+            if self.learner.dr_ssl and takes_weights(estimator):
                 found["dr-ssl"] = _fitted(estimator, X, y, weights).predict(X_test)
             # Any unlabelled rows switch the known weights on.
             found["dragging"] = ensemble.fit(X, y, X_unlabeled=X).predict(X_test)

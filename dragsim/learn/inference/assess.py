@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from dragsim import defaults
 from dragsim.data.frames import Rows
-from dragsim.data.sample import Data, from_arrays
-from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison, one_quiet_core
+from dragsim.data.sample import Data, gathered
+from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison
 from dragsim.learn.dragging.learners import LearnerChoice, as_learner
 from dragsim.learn.inference import snippet, verdict
 from dragsim.learn.inference.held_out import FOLDS, SHIFT_STREAM, Loss, Problem, held_out_losses
@@ -18,6 +18,7 @@ from dragsim.learn.inference.shift import Shift, compare_samples
 from dragsim.learn.inference.target import Target, coded_target
 from dragsim.learn.models.glm import family_of
 from dragsim.learn.models.inputs import TASKS
+from dragsim.learn.models.isolation import isolated
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio
 from dragsim.report.result import Result, view_of
 from dragsim.runtime import checks
@@ -67,6 +68,7 @@ class Assessment(Result):
     target: Target
     fit: WorkingFit
     losses: tuple[Loss, ...]
+    degenerate_folds: int
     shift: Shift
     code: str | None
     learner: str
@@ -200,9 +202,11 @@ def assess(
     if workers is None and small_job:
         workers = 1
     problem = Problem(X, target.values, U, Comparison(chosen, ratio, bags, classes), seed)
-    losses = held_out_losses(problem, Execution(seed, workers, None, None, progress))
+    losses, degenerate_folds = held_out_losses(
+        problem, Execution(seed, workers, None, None, progress)
+    )
     names = list(data.X.columns)
-    with one_quiet_core():
+    with isolated():
         fit = working_fit(X, target.values, U, names, target.classes)
         shift = compare_samples(X, U, names, stream(seed, SHIFT_STREAM))
 
@@ -216,6 +220,7 @@ def assess(
         target=target,
         fit=fit,
         losses=tuple(losses),
+        degenerate_folds=degenerate_folds,
         shift=shift,
         code=code,
         learner=chosen.name,
@@ -226,10 +231,7 @@ def assess(
 
 
 def _gathered(X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None) -> Data:
-    if isinstance(X, Data) and (y is not None or X_unlabeled is not None):
-        message = "y and X_unlabeled are in what read_data returned: leave them out"
-        raise InputValueError("y", message)
-    data = X if isinstance(X, Data) else from_arrays(X, y, X_unlabeled)
+    data = gathered(X, y, X_unlabeled)
     n = len(data.X)
     N = len(data.X_unlabeled)
     if not FOLDS <= n <= MAX_LABELED or N < 2:

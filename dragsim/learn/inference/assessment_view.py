@@ -125,6 +125,11 @@ class AssessmentView(View[Assessment]):
         weighted = [one for one in self.result.losses if METHODS[one.method].weighted]
         if all(one.difference_se == 0 for one in weighted):
             notes.append("The weights changed no held-out loss.")
+        if self.result.degenerate_folds:
+            notes.append(
+                f"In {self.result.degenerate_folds} of {FOLDS} folds a few rows carry nearly all "
+                "the weight, so the effective sample size is tiny. Check that the samples overlap."
+            )
         return [*notes, self._shift_sentence(), f"Verdict: {self.verdict()}"]
 
     def remarks(self) -> list[str]:

@@ -7,8 +7,10 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from dragsim.arrays import Floats, Indices, Targets
-from dragsim.learn.dragging.four_methods import Comparison, one_quiet_core
+from dragsim.learn.dragging.four_methods import Comparison
+from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.splits import dealt_folds
+from dragsim.learn.ratios.base import is_concentrated
 from dragsim.methods import METHODS
 from dragsim.runtime.seeds import stream
 from dragsim.runtime.units import Execution
@@ -56,17 +58,20 @@ class _Fold:
     def key(self) -> str:
         return str(self.index)
 
-    def __call__(self) -> dict[str, float]:
-        """Return each method's loss. Weights, tuning and scaling see the training part only."""
+    def __call__(self) -> tuple[dict[str, float], bool]:
+        """Return each method's loss, and whether a few rows carried nearly all the weight.
+
+        Weights, tuning and scaling see the training part only.
+        """
         problem = self.problem
         comparison = problem.comparison
         rng = stream(problem.seed, FIT_STREAM, self.index)
         X = problem.X[self.train]
         y = problem.y[self.train]
-        with one_quiet_core():
+        with isolated():
             weights = comparison.weights(X, y, problem.U)
             predictions = comparison.predictions(X, y, weights, problem.X[self.test], rng)
-        return comparison.mean_losses(predictions, problem.y[self.test])
+        return comparison.mean_losses(predictions, problem.y[self.test]), is_concentrated(weights)
 
 
 def mean_and_se(by_fold: Floats, sizes: list[int]) -> tuple[float, float]:
@@ -84,16 +89,16 @@ def margin(se: float) -> float:
     return float(stdtrit(FOLDS - 1, 0.975)) * se
 
 
-def held_out_losses(problem: Problem, execution: Execution) -> list[Loss]:
-    """Cross-validate each method that the learner allows."""
+def held_out_losses(problem: Problem, execution: Execution) -> tuple[list[Loss], int]:
+    """Cross-validate each method that the learner allows. Count degenerate folds too."""
     rng = stream(problem.seed, SPLIT_STREAM)
     splits = dealt_folds(problem.y, rng, FOLDS, classes=problem.comparison.classes)
     units = [_Fold(problem, index, train, test) for index, (train, test) in enumerate(splits)]
     with execution.running(lambda: units, label="Folds", processes=True) as results:
-        folds = [losses for _, losses in results]
+        folds, degenerate = zip(*(result for _, result in results), strict=True)
     by_method = {name: np.array([fold[name] for fold in folds]) for name in folds[0]}
     sizes = [len(test) for _, test in splits]
-    return [_loss(name, by_method, sizes) for name in by_method]
+    return [_loss(name, by_method, sizes) for name in by_method], sum(degenerate)
 
 
 def _loss(method: str, by_method: dict[str, Floats], sizes: list[int]) -> Loss:

@@ -66,13 +66,20 @@ def fit_rows(estimator: BaseEstimator, X: Rows) -> Rows:
 def fit_inputs(
     estimator: BaseEstimator, X: Rows, y: ArrayLike, X_unlabeled: Rows | None
 ) -> tuple[Rows, Targets, Rows | None]:
-    """Check all that a regressor's or a classifier's ``fit`` receives."""
-    X = fit_rows(estimator, X)
+    """Check all that a wrapper's ``fit`` receives. X need not be a table."""
+    for name in ("n_features_in_", "feature_names_in_"):
+        if hasattr(estimator, name):
+            delattr(estimator, name)
+    X = as_rows(X, any_shape=True)
+    if len(X.shape) == 2:
+        validate_data(estimator, X, skip_check_array=True)
     checked = targets(y, X.shape[0], classes=is_classifier(estimator))
-    return X, checked, unlabeled_rows(X, X_unlabeled)
+    return X, checked, unlabeled_rows(X, X_unlabeled, any_shape=True)
 
 
 def new_rows(estimator: BaseEstimator, X: Rows) -> Rows:
     """Check that `estimator` is fitted, and that these rows have the columns it was fitted on."""
     check_is_fitted(estimator)
+    if not hasattr(estimator, "n_features_in_"):  # it was not fitted on a table
+        return as_rows(X, any_shape=True)
     return validate_data(estimator, as_rows(X), skip_check_array=True, reset=False)

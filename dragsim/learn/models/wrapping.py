@@ -1,6 +1,5 @@
 """Seed, fit and read the users' estimators, through scikit-learn's public interface alone."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,7 +14,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from dragsim.arrays import Floats, Indices, Targets
-from dragsim.data.frames import Rows
+from dragsim.data.frames import Rows, take
 from dragsim.learn.models.protocols import Estimator, RandomState
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.seeds import SKLEARN_SEEDS
@@ -38,13 +37,16 @@ def random_states(estimator: Estimator) -> dict[str, Any]:
     return {key: value for key, value in parameters if key.split("__")[-1] == "random_state"}
 
 
+def unset_seeds(estimator: Estimator, seed: int) -> dict[str, int]:
+    """Return `seed` for every ``random_state`` that the user left unset."""
+    return {key: seed for key, value in random_states(estimator).items() if value is None}
+
+
 def seeded(estimator: Estimator, seed: int | None) -> Estimator:
-    """Return a clone in which every ``random_state`` that the user left unset is `seed`."""
+    """Return a clone with those seeds set, unless `seed` is None."""
     copy: Estimator = clone(estimator)
-    if seed is not None:
-        unset = [key for key, value in random_states(estimator).items() if value is None]
-        if unset:
-            copy.set_params(**dict.fromkeys(unset, seed))
+    if seed is not None and (seeds := unset_seeds(estimator, seed)):
+        copy.set_params(**seeds)
     return copy
 
 
@@ -79,26 +81,6 @@ def inherit_input_tags(tags: Tags, members: Sequence[Estimator]) -> Tags:
     return tags
 
 
-def weight_keyword(estimator: Estimator) -> str | None:
-    """Return the keyword by which weights reach the final learner, or None if they cannot."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = weight_keyword(last)
-        return None if inner is None else f"{name}__{inner}"
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    parameters = inspect.signature(estimator.fit).parameters.values()
-    passes_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    wrapped = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-    return weight_keyword(wrapped) if passes_on and wrapped is not None else None
-
-
-def fit_weighted(estimator: Estimator, X: Rows, y: Targets, weights: Floats) -> None:
-    """Fit with sample weights, whether or not the user has switched metadata routing on."""
-    with sklearn.config_context(enable_metadata_routing=False):
-        estimator.fit(X, y, **{str(weight_keyword(estimator)): weights})
-
-
 def takes_unlabeled(estimator: Estimator) -> bool:
     """Tell whether an estimator, or one that it wraps, can use unlabelled rows."""
     if has_fit_parameter(estimator, "X_unlabeled"):
@@ -121,9 +103,21 @@ def fit_with_unlabeled(estimator: Estimator, X: Rows, y: Targets, U: Rows | None
         if isinstance(part, Pipeline):
             part.set_params(transform_input=sorted({"X_unlabeled", *(part.transform_input or ())}))
     if U.shape[0] == X.shape[0]:  # a search would slice it like a column of X
-        U = U[:-1]
+        U = take(U, np.arange(U.shape[0] - 1))
     with sklearn.config_context(enable_metadata_routing=True):
         estimator.fit(X, y, X_unlabeled=U)
+
+
+def mean_attribute(
+    members: Sequence[Estimator], name: str, weights: Floats | None = None
+) -> Floats:
+    """Return the mean, or the weighted sum, of an attribute that all members must have."""
+    values = [np.asarray(getattr(member, name)) for member in members]
+    if len({value.shape for value in values}) != 1:
+        raise AttributeError(f"the members have no {name} of one shape")
+    if weights is None:
+        return np.asarray(np.mean(values, axis=0))
+    return np.tensordot(weights, values, axes=1)
 
 
 def predicted_numbers(member: Estimator, X: Rows) -> Floats:

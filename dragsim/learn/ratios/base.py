@@ -40,10 +40,15 @@ def effective_sample_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / np.sum(weights**2))
 
 
+def is_concentrated(weights: Floats) -> bool:
+    """Tell whether a few rows carry nearly all the weight."""
+    return effective_sample_size(weights) < max(_FEW * weights.size, min(3, weights.size / 3))
+
+
 def warn_if_concentrated(weights: Floats) -> None:
-    """Warn when a few rows carry nearly all the weight."""
-    size = effective_sample_size(weights)
-    if size < max(_FEW * weights.size, min(3, weights.size / 3)):
+    """Warn of such weights."""
+    if is_concentrated(weights):
+        size = effective_sample_size(weights)
         warnings.warn(
             f"a few rows carry nearly all the weight: the effective sample size is {size:.1f} of "
             f"{weights.size}. Check that the samples overlap, or use a smoother ratio.",

@@ -12,12 +12,12 @@ from sklearn.utils import Tags
 
 from dragsim import defaults
 from dragsim.arrays import Floats
-from dragsim.data.encoding import Encoder
 from dragsim.data.frames import Rows, dense
 from dragsim.learn.models import crossfit, glm, inputs
 from dragsim.learn.models.glm import WorkingModel
 from dragsim.learn.models.kernels import inverse_root
 from dragsim.learn.models.protocols import Estimator, RandomState
+from dragsim.learn.models.scaling import Standardiser
 from dragsim.learn.models.wrapping import draw_seeds, seeded
 from dragsim.learn.ratios.base import MAX_BASIS, Ratio
 from dragsim.runtime import checks
@@ -116,7 +116,7 @@ class CalibratedRatio(Ratio):
             message = "estimator is a classifier, but the task is regression"
             raise InputValueError("estimator", message)
 
-        X, U = Encoder().fit_transform(X, U)
+        X, U = Standardiser().fit_transform(X, U)
         if X.shape[1] * len(outcomes) >= MAX_BASIS:
             return _uniform_weights(n)
         X = dense(X)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats
-from dragsim.data.encoding import Encoder
 from dragsim.data.frames import Matrix, Rows
 from dragsim.learn.models import kernels
+from dragsim.learn.models.scaling import Standardiser
 from dragsim.learn.ratios.base import FunctionRatio
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
@@ -76,8 +76,8 @@ class KuLSIF(FunctionRatio):
             checks.real("alpha", self.alpha, above=0)
 
     def _fit(self, X: Rows, y: ArrayLike | None, U: Rows) -> Floats:
-        self._encoder = Encoder()
-        X, U = self._encoder.fit_transform(X, U)
+        self._standardiser = Standardiser()
+        X, U = self._standardiser.fit_transform(X, U)
         self.bandwidth_ = float(self.bandwidth or kernels.median_distance(X, U))
         solver: Exact | LowRank
         if X.shape[0] <= MAX_EXACT_ROWS:
@@ -89,7 +89,7 @@ class KuLSIF(FunctionRatio):
         return weights
 
     def _evaluate(self, X: Rows) -> Floats:
-        return self._function(self._encoder.transform(X))
+        return self._function(self._standardiser.transform(X))
 
 
 def _best_alpha(solver: "Exact | LowRank", X: Matrix, U: Matrix) -> float:

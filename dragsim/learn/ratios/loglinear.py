@@ -9,11 +9,11 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from dragsim import defaults
 from dragsim.arrays import Floats
-from dragsim.data.encoding import Encoder
 from dragsim.data.frames import Matrix, Rows, check_dense, dense
 from dragsim.learn.models.families import LOGISTIC
 from dragsim.learn.models.kernels import inverse_root
 from dragsim.learn.models.newton import maximum_likelihood
+from dragsim.learn.models.scaling import Standardiser
 from dragsim.learn.ratios.base import MAX_BASIS, FunctionRatio
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
@@ -83,8 +83,8 @@ class LogLinearRatio(FunctionRatio):
             raise InputValueError("degree", message)
 
     def _fit(self, X: Rows, y: ArrayLike | None, U: Rows) -> Floats:
-        self._encoder = Encoder()
-        X, U = self._encoder.fit_transform(self._features(X), self._features(U))
+        self._standardiser = Standardiser()
+        X, U = self._standardiser.fit_transform(self._features(X), self._features(U))
         n = X.shape[0]
         N = U.shape[0]
         size = math.comb(X.shape[1] + int(self.degree), int(self.degree))
@@ -132,7 +132,7 @@ class LogLinearRatio(FunctionRatio):
         return np.asarray(PolynomialFeatures(int(self.degree)).fit_transform(X))
 
     def _evaluate(self, X: Rows) -> Floats:
-        phi = self._monomials(dense(self._encoder.transform(self._features(X))))
+        phi = self._monomials(dense(self._standardiser.transform(self._features(X))))
         return np.asarray(np.exp(phi @ self._theta))  # eq. 1
 
 

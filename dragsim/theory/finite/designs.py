@@ -71,6 +71,7 @@ class Population:
     draw_noise: Sampler
     in_span: float
     at_zero: float
+    is_users_own: bool
 
     def residuals(self, rng: np.random.Generator, x: Floats, rho: float) -> Floats:
         """Draw y − β·x at each x."""
@@ -87,6 +88,13 @@ class Population:
         x = self.draw_x(rng, (64,))
         sample = np.round([x, self.residuals(rng, x, 0.5)], 6) + 0.0  # 0 in place of -0
         return f"{self.name}-{hashlib.sha256(sample.tobytes()).hexdigest()[:12]}"
+
+    def moments(self) -> list[str]:
+        """Describe a large sample, which also shows the tails that the fingerprint's draws miss."""
+        rng = np.random.default_rng(0)
+        x = self.draw_x(rng, (2**18,))
+        residuals = self.residuals(rng, x, 0.5)
+        return [f"{np.mean(np.abs(v) ** k):.6g}" for v in (x, residuals) for k in (1, 2, 4)]
 
 
 @dataclass(frozen=True)
@@ -128,6 +136,7 @@ def population(design: str | Design, degree: int) -> Population:
         draw_noise=model.draw_noise,
         in_span=min(1.0, fitted / scale**2),
         at_zero=float(model.probabilities[x == 0].sum()),
+        is_users_own=isinstance(design, Design),
     )
 
 

@@ -4,12 +4,12 @@ import itertools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from dragsim import defaults
 from dragsim.arrays import Floats
 from dragsim.runtime import checks
 from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.runtime.store import Identity
 from dragsim.theory.finite.designs import Design, Population, population
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
 from dragsim.theory.limit.setting import Setting, check_sweep_size
@@ -131,6 +131,12 @@ def _sizes(n: object, unlabeled: object, degree: int) -> list[tuple[int, int]]:
     sizes = []
     for labeled in [rows("n", one, MAX_LABELED) for one in checks.one_or_many("n", n)]:
         given = defaults.UNLABELED_PER_LABELED * labeled if unlabeled is None else unlabeled
+        if unlabeled is None and defaults.UNLABELED_PER_LABELED * labeled > MAX_UNLABELED:
+            raise InputValueError(
+                "n",
+                f"n of {labeled:,} makes the default N = 10·n exceed the limit of "
+                f"{MAX_UNLABELED:,}: lower it, or give `unlabeled`",
+            )
         for others in checks.one_or_many("unlabeled", given):
             sizes.append((labeled, rows("unlabeled", others, MAX_UNLABELED)))
     return sizes
@@ -165,10 +171,10 @@ def _warn_of_few_unlabeled(experiments: Sequence[Experiment]) -> None:
             return
 
 
-def identity(experiments: Sequence[Experiment], b: Floats, seed: int) -> dict[str, Any]:
+def identity(experiments: Sequence[Experiment], b: Floats, seed: int) -> Identity:
     """Return all that a stored unit depends on. Neither x nor the choice of methods is part."""
     procedure = experiments[0].procedure
-    return {
+    settings = {
         "command": "finite",
         "rho": [one.setting.rho for one in experiments],
         "c": [one.setting.c for one in experiments],
@@ -183,3 +189,7 @@ def identity(experiments: Sequence[Experiment], b: Floats, seed: int) -> dict[st
         "threshold": procedure.threshold,
         "seed": seed,
     }
+    contents = {}
+    if procedure.population.is_users_own:
+        contents["store"] = {"the moments of design": procedure.population.moments()}
+    return Identity({"store": settings}, contents, libraries=("numpy",))

@@ -1,5 +1,6 @@
 """Run the real procedure at finite n, beside the closed forms."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from dragsim import defaults
 from dragsim.arrays import Floats
 from dragsim.methods import FOUR
 from dragsim.runtime import checks
+from dragsim.runtime.errors import DragsimWarning
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
@@ -21,13 +23,20 @@ from dragsim.theory.finite.result import FiniteResult, FiniteSweep, summarise
 from dragsim.theory.limit.setting import grid, method_names, thresholds
 
 
+class _Default(int):
+    """A default that can be told from the same number given by the user."""
+
+
+_UNLABELED_NOT_GIVEN = _Default(defaults.N_UNLABELED)
+
+
 def finite_curves(
     rho: float = defaults.RHO,
     c: float = defaults.C,
     b: ArrayLike | None = None,
     *,
     n: int = defaults.N_LABELED,
-    unlabeled: int = defaults.N_UNLABELED,
+    unlabeled: int = _UNLABELED_NOT_GIVEN,
     reps: int = defaults.REPS,
     bags: int = defaults.FINITE_BAGS,
     bag_fraction: float = defaults.BAG_FRACTION,
@@ -86,7 +95,8 @@ def finite_curves(
     Warns
     -----
     DragsimWarning
-        If N ≤ n with the paper's reference, whose weights are then useless or harmful.
+        If N ≤ n with the paper's reference, whose weights are then useless or harmful; and if
+        `n` is raised while `unlabeled` is left at its default.
 
     References
     ----------
@@ -124,6 +134,13 @@ def finite_curves(
         checks.integer("unlabeled", unlabeled),
         points,
     )
+    if unlabeled is _UNLABELED_NOT_GIVEN and n > defaults.N_LABELED:
+        warnings.warn(
+            f"unlabeled stays at its default of {unlabeled:,} although n is {int(n):,}, which puts "
+            f"the effective ρ at {experiments[0].limit.rho:.3g}. Give `unlabeled` too.",
+            DragsimWarning,
+            stacklevel=2,
+        )
     execution = Execution.checked(rng, workers, store, scheduler, progress)
     (result,) = _run(experiments, points, names, execution)
     return result
@@ -208,7 +225,7 @@ def _run(
     with execution.running(
         lambda: chunks(experiments, ascending, seed),
         label="Replications",
-        identity=lambda: {"store": identity(experiments, ascending, seed)},
+        identity=lambda: identity(experiments, ascending, seed),
         processes=False,
     ) as results:
         if execution.scheduler is None:

@@ -1,5 +1,6 @@
 """The tables, sentences and figures of finite-sample runs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -49,6 +50,8 @@ def _procedure(run: FiniteResult) -> str:
 
 def _agreement_line(run: FiniteResult) -> str:
     gaps = run.agreement
+    if math.isinf(gaps.limit):
+        return f"{run.reps} replications are too few to compare with the theory."
     if gaps.within_error:
         return f"The curves' gaps are within Monte Carlo error: {gaps.largest:.1f} s.e. at most."
     gap = run.mse_gap

@@ -10,6 +10,7 @@ from dragsim.theory.limit.curves import Curves
 
 _FALSE_ALARMS = 1e-3  # the chance that some gap passes `limit` although the curves agree
 _ROUNDING = 1e-12
+LEAST_DRAWS = 20  # with fewer, a sample's standard errors are too rough to judge a gap by
 _POWERS_OF_X = {"bias": 1, "variance": 2, "mse": 2}
 
 
@@ -22,7 +23,8 @@ class Agreement:
     largest : float
         The largest gap, in standard errors.
     limit : float
-        The largest that chance allows among this many values (Bonferroni, at 0.1%).
+        The largest that chance allows among this many values (Bonferroni, at 0.1%). It is infinite
+        for fewer than 20 draws.
     values : int
         The number of values compared.
     rare : int
@@ -69,4 +71,6 @@ def agreement(simulated: Curves, exact: Curves) -> Agreement:
     values = len(gaps) * exact.b.size
     largest = float(np.max(gaps))
     limit = float(-ndtri(_FALSE_ALARMS / (2 * values)))  # Bonferroni, two-sided
+    if draws < LEAST_DRAWS:
+        limit = math.inf
     return Agreement(largest, limit, values, rare, within_error=largest <= limit)

@@ -7,7 +7,7 @@ from functools import cached_property
 from dragsim.arrays import Floats
 from dragsim.report.result import Result
 from dragsim.theory.limit.moments import Moments
-from dragsim.theory.limit.ranking import Standings, standings
+from dragsim.theory.limit.ranking import LEAST_RHO, Standings, standings
 from dragsim.theory.limit.setting import Setting
 
 
@@ -89,7 +89,7 @@ class Curves(Result):
 
     @cached_property
     def standings(self) -> Standings | None:
-        """Which method has the lowest MSE where. None if simulated, or if nothing can differ."""
-        if self.engine != "exact" or self.x == 0 or len(self.methods) < 2:
+        """Which method has the lowest MSE where. None if simulated, or if none can be ranked."""
+        if self.engine != "exact" or self.x == 0 or len(self.methods) < 2 or self.rho < LEAST_RHO:
             return None
         return standings(self.setting, self.methods)

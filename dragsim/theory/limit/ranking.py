@@ -18,6 +18,7 @@ from dragsim.theory.limit.setting import Law, Setting, method_names
 Intervals = list[tuple[float, float]]
 
 _TIE = 1e-13  # differences below this, relative for values above 1, are rounding
+LEAST_RHO = 1e-12  # below it, the weighted methods' variances are within rounding of 0
 _SCAN = np.linspace(-12, 12, 241)
 
 
@@ -46,7 +47,7 @@ def wins(
     metric : {"mse", "variance", "bias2"}
         What to compare.
     rho, c, bags, bag_fraction
-        As in `exact_curves`.
+        As in `exact_curves`, with ρ at least 1e-12.
 
     Returns
     -------
@@ -65,6 +66,7 @@ def wins(
     [(0.0, 0.567), (2.839, inf)]
     """
     setting = Setting(rho, c, bags=bags, bag_fraction=bag_fraction)
+    checks.real("rho", rho, at_least=LEAST_RHO)
     checks.choice("method", method, METHODS)
     rivals = method_names(over, name="over")
     checks.choice("metric", metric, METRICS)
@@ -139,7 +141,11 @@ class Ranking:
         """Return the sign of method − rival at the scanned points, and 0 where they tie."""
         ours = self._scanned[method]
         theirs = self._scanned[rival]
-        resolved = np.abs(ours - theirs) > _TIE * np.maximum(1, np.maximum(ours, theirs))
+        size = np.maximum(1, np.maximum(ours, theirs))
+        if self._metric == "bias2":  # a small bias is a difference of terms as large as the noise
+            laws = (self._laws[method], self._laws[rival])
+            size = np.maximum(size, max(math.sqrt(law.v + law.tau) for law in laws))
+        resolved = np.abs(ours - theirs) > _TIE * size
         return np.where(resolved, np.sign(ours - theirs), 0.0)
 
     def _duel(self, method: str, rival: str) -> tuple[Intervals, Intervals]:

@@ -48,6 +48,8 @@ class Setting:
                 "bag_fraction", self.bag_fraction, at_least=1e-6, at_most=1e6
             ),
         }
+        if 0 < abs(checked["x"]) < 1e-100:  # its square would vanish
+            raise InputValueError("x", f"x must be 0, or at least 1e-100 in size, not {self.x:g}")
         if self.bags is not None:
             checked["bags"] = checks.integer("bags", self.bags, at_most=MAX_BAGS)
         for name, value in checked.items():

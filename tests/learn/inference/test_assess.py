@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from dragsim.data.sample import from_arrays
+from dragsim.data.sample import gathered
 from dragsim.learn import assess
 from dragsim.learn.inference.held_out import Loss, margin, mean_and_se
 from dragsim.learn.inference.rho import working_fit
@@ -99,16 +99,16 @@ def test_many_rare_categories_are_no_shift():
         frame = pd.DataFrame(
             {"x": rng.random(900), "group": rng.integers(45, size=900).astype(str)}
         )
-        X, _, U = from_arrays(frame[:120], rng.random(120), frame[120:])
+        X, _, U = gathered(frame[:120], rng.random(120), frame[120:])
         p_values.append(compare_samples(X.to_numpy(), U.to_numpy(), list(X), rng).p_value)
     assert min(p_values) > 0.01
 
 
 def test_labelled_rows_do_not_count_again_as_unlabelled(data):
     np.testing.assert_array_equal(
-        from_arrays(data.X, data.y, np.vstack([data.U, data.X])).X_unlabeled, data.U
+        gathered(data.X, data.y, np.vstack([data.U, data.X])).X_unlabeled, data.U
     )
-    assert len(from_arrays(data.X.round(), data.y, data.U.round()).X_unlabeled) == 500  # by chance
+    assert len(gathered(data.X.round(), data.y, data.U.round()).X_unlabeled) == 500  # by chance
     with pytest.raises(ValueError, match="repeat labelled ones"):
         assess(data.X, data.y, data.X)
 

@@ -181,3 +181,10 @@ def test_a_store_is_held_to_every_setting_that_changes_a_replication(change):
     finite_curves(**options)
     with pytest.raises(ValueError, match="was made with other settings"):
         finite_curves(**options | change)
+
+
+@pytest.mark.filterwarnings("error")
+def test_raising_n_alone_gets_a_warning():
+    assert finite_curves(n=3200, unlabeled=4000, reps=2, bags=1).unlabeled == 4000
+    with pytest.warns(DragsimWarning, match="unlabeled stays at its default of 4,000"):
+        assert finite_curves(n=3200, reps=2, bags=1).unlabeled == 4000

@@ -115,3 +115,12 @@ def test_the_limit_of_agreement_is_bonferronis_at_a_thousandth():
     gaps = sweep_curves(b=B, draws=100, rng=0).agreement[0]
     assert gaps.values == 3 * 4 * len(B)
     assert gaps.limit == pytest.approx(stats.norm.isf(0.001 / 2 / gaps.values))
+
+
+def test_corners_that_cannot_be_judged_are_not():
+    sweeps = [sweep_curves(b=B, draws=2, rng=seed) for seed in range(40)]
+    assert all(sweep.agreement[0].within_error for sweep in sweeps)
+    assert "too few to compare" in str(sweeps[0])
+    assert sweep_curves(b=B, x=1e-100, draws=1000, rng=0).agreement[0].within_error
+    with pytest.raises(ValueError, match="x must be 0, or at least 1e-100"):
+        sweep_curves(x=1e-160)

@@ -48,3 +48,11 @@ def test_ties_are_not_wins():
 def test_an_unknown_metric_is_refused():
     with pytest.raises(ValueError, match="metric must be one of bias2, variance, mse"):
         wins("dragging", metric="rmse")
+
+
+def test_rounding_is_never_an_interval():
+    found = wins("dr-ssl", "dragging-refit", "bias2", rho=1e6, bag_fraction=1e-4)
+    assert len(found) == 1
+    with pytest.raises(ValueError, match="rho must be at least 1e-12"):
+        wins("dragging-refit", "dr-ssl", rho=1e-40)
+    assert "rounding hides" in str(exact_curves(1e-40))

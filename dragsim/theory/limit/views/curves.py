@@ -12,6 +12,7 @@ from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import decimals_for, number, with_error
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.moments import METRICS
+from dragsim.theory.limit.ranking import LEAST_RHO
 from dragsim.theory.limit.views import panels, words
 
 if TYPE_CHECKING:
@@ -66,6 +67,8 @@ class CurvesView(View[Curves]):
         notes = []
         if self.result.standings is not None:
             notes += words.ranking_sentences(self.result.standings)
+        if self.result.engine == "exact" and self.result.rho < LEAST_RHO:
+            notes.append(f"With ρ below {LEAST_RHO:g}, rounding hides which method is lowest.")
         if self.result.rho > 1:
             notes.append("With ρ above 1 the weights add variance instead of removing it.")
         return notes

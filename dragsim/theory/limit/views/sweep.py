@@ -1,6 +1,7 @@
 """The view of both engines over several settings."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -81,6 +82,8 @@ class SweepView(View[Sweep]):
 
 
 def _agreement_line(gaps: Agreement, mc: Curves) -> str:
+    if math.isinf(gaps.limit):
+        return f"{mc.draws} draws are too few to compare with the exact values."
     size = f"{gaps.largest:.1f} standard errors"
     if gaps.within_error:
         line = f"Monte Carlo agrees with all {gaps.values:,} exact values to within {size}"

@@ -1,0 +1,73 @@
+"""Speed and memory of reading a file, and of refusing one that is past a limit."""
+
+import gzip
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import best_times, peak_memory, report
+
+from dragsim.learn import read_data
+
+OURS = "from dragsim.learn import read_data; read_data({!r}, 'y')"
+THEIRS = "import pandas; pandas.read_csv({!r})"
+
+
+def write(path, rows, decimals):
+    values = np.random.default_rng(0).normal(size=(rows, 10))
+    frame = pd.DataFrame(values if decimals is None else values.round(decimals))
+    frame = frame.add_prefix("x").rename(columns={"x9": "y"})
+    frame.loc[300:, "y"] = np.nan
+    frame.to_csv(path, index=False)
+    return str(path)
+
+
+def reading(folder):
+    for decimals in (None, 3, 6):
+        path = write(folder / "small.csv", 200_000, decimals)
+        ours, theirs = best_times(lambda p=path: read_data(p, "y"), lambda p=path: pd.read_csv(p))
+        name = f"{decimals or 'all'} decimals"
+        report(f"{name}: time over pandas", ours / theirs, at_most=10, detail=f"{ours:.2f} s")
+        memory, baseline = (peak_memory("-c", code.format(path)) for code in (OURS, THEIRS))
+        report(
+            f"{name}: memory over pandas", memory / baseline, at_most=2, detail=f"{memory:.0f} MB"
+        )
+    large = write(folder / "large.csv", 2_000_000, 6)
+    (slower,) = best_times(lambda: read_data(large, "y"), repeats=2)
+    report("time at ten times the rows", slower / ours)
+    report("memory at ten times the rows", peak_memory("-c", OURS.format(large)) / memory)
+
+
+def refusing(folder):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    cases = {
+        "one line of 400 MB": (b"1," * 500_000, 400),
+        "50 million cells": (b"1,2,3,4,5,6,7,8,9,0\n" * 50_000, 100),
+        "6,000 columns": ((b"1234567," * 6000 + b"\n") * 20, 300),
+        "600 MB, gzipped": ((b"x" * 997 + b",1\n") * 1000, 600),
+    }
+    for name, (block, count) in cases.items():
+        path = folder / "past"
+        with gzip.open(path, "wb", 1) if "gzip" in name else path.open("wb") as file:
+            for _ in range(count):
+                file.write(block)
+        command = [sys.executable, "-m", "dragsim", "assess", path, "--target", "y", "--no-figure"]
+        start = time.perf_counter()
+        ended = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True)
+        assert ended.returncode == 2, ended.stderr
+        assert "limit" in ended.stderr, ended.stderr
+        report(f"seconds to refuse {name}, within 1 GB", time.perf_counter() - start, at_most=5)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        reading(Path(scratch))
+        refusing(Path(scratch))

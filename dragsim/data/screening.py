@@ -1,0 +1,48 @@
+"""Notice what would mislead an analysis: rows given twice, and wild values."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dragsim.arrays import Mask
+from dragsim.data.frames import as_numbers
+
+
+def copies_of(X: pd.DataFrame, U: pd.DataFrame) -> Mask:
+    """Mark one copy of each labelled row, if far more of them recur in `U` than its own rows do."""
+    ours = pd.util.hash_pandas_object(X, index=False)
+    theirs = pd.util.hash_pandas_object(U, index=False)
+    candidates = theirs[theirs.isin(ours)]
+    earlier_copies = candidates.groupby(candidates).cumcount()
+    copies = np.zeros(len(U), dtype=bool)
+    copies[candidates.index] = earlier_copies < candidates.map(ours.value_counts())
+
+    # Coarse columns repeat rows by chance, about as often as `U` repeats its own.
+    chance = theirs.duplicated(keep=False).mean()
+    allowed = chance + max(0.1, 4 * np.sqrt(chance * (1 / len(X) + 2 / len(U))))
+    return copies if copies.sum() > max(4, allowed * len(X)) else np.zeros_like(copies)
+
+
+def wild_value(column: "pd.Series[Any]") -> str | None:
+    """Point out a value far beyond all others, such as a total or a code for a gap."""
+    values = as_numbers(column)
+    if values is None:
+        return None
+    distinct = np.unique(values[np.isfinite(values)])
+    if distinct.size < 10:
+        return None
+
+    def shown(value: float) -> str:
+        if column.dtype.kind == "M":
+            return str(np.datetime64(int(value // 1), "D"))
+        return f"{value:g}"
+
+    for extreme, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
+        if np.abs(rest - extreme).min() > 5 * np.ptp(rest):
+            return (
+                f"Check the value {shown(extreme)} in {column.name}: all others lie between "
+                f"{shown(rest[0])} and {shown(rest[-1])}, so it can decide every result here. If "
+                "it marks a gap, give it to `missing`."
+            )
+    return None

@@ -1,0 +1,111 @@
+"""The sheets of an xlsx workbook, as a user sees them."""
+
+import functools
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree import ElementTree
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from dragsim.data.sheet import Grid, Row, bad_file, cell_text, check_size
+from dragsim.runtime import checks
+from dragsim.runtime.errors import InputError
+
+UNSAVED_FORMULA = "=(no saved value)"
+
+# Calamine shows errors and formulas without a saved value as empty cells, and makes room for
+# every cell up to the farthest. These patterns look at a sheet's XML for just those three things.
+_CELL = rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d+)"'
+_FILLED = re.compile(_CELL + rb"[^>]*(?<!/)>\s*<(?!/)")
+_ERROR = re.compile(_CELL + rb'[^>]*\bt="e"')
+_FORMULA = re.compile(
+    _CELL + rb'(?![^>]*\bt="str")[^>]*(?<!/)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[\w:]+>)\s*'
+    rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></[\w:]+>)?\s*</"
+)
+
+
+@contextmanager
+def _parsing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # the parsers of zip, XML and cells each have errors of their own
+        raise bad_file(path, f"is not an xlsx workbook, or is damaged: {error}") from None
+
+
+def workbook_grids(path: Path, data: bytes, wanted: str | None) -> list[Grid]:
+    """Return a grid for the wanted sheet, or for each one, the visible ones first."""
+    with _parsing(path):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_size(path, size=sum(part.file_size for part in archive.infolist()))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        parts = _sheet_parts(archive)
+    sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    sheets.sort(key=lambda one: one.visible != SheetVisibleEnum.Visible)
+    titles = [one.name for one in sheets]
+
+    @functools.cache
+    def cells(title: str) -> list[list[str]]:
+        with _parsing(path):
+            return _cells(path, book, title, archive.read(parts[title]))
+
+    def rows(title: str) -> Iterator[Row]:
+        return ((number, list(row)) for number, row in enumerate(cells(title), start=1))
+
+    grids = []
+    for title in titles if wanted is None else [checks.choice("sheet", wanted, titles)]:
+        grids.append(Grid(functools.partial(rows, title)))
+        if wanted is None and len(titles) > 1:
+            grids[-1].notes.append(f"{path.name}: read the sheet {title!r}; `sheet` picks another.")
+    return grids
+
+
+def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Return each sheet's file within the archive, by its title."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
+    parts = {}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        (link,) = (value for name, value in sheet.items() if name.endswith("}id"))
+        parts[sheet.attrib["name"]] = posixpath.join("/xl", targets.get(link, "")).lstrip("/")
+    return parts
+
+
+def _position(letters: bytes) -> int:
+    """Return the position of a column such as AB, from 0."""
+    return functools.reduce(lambda total, code: 26 * total + code - ord("A") + 1, letters, 0) - 1
+
+
+def _cells(path: Path, book: CalamineWorkbook, title: str, xml: bytes) -> list[list[str]]:
+    letters = set()
+    height = 0
+    for match in _FILLED.finditer(xml):
+        letters.add(match[1])
+        height = max(height, int(match[2]))
+    width = max(map(_position, letters), default=-1) + 1
+    check_size(f"{path}, sheet {title!r},", columns=width, cells=width * height)
+
+    sheet = book.get_sheet_by_name(title)
+    grid = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    grid += [[] for _ in range(height - len(grid))]
+    for row in grid:
+        row += [""] * (width - len(row))
+    for pattern, text in ((_ERROR, "#N/A"), (_FORMULA, UNSAVED_FORMULA)):
+        for column, number in pattern.findall(xml):
+            if int(number) <= height and _position(column) < width:
+                grid[int(number) - 1][_position(column)] = text
+
+    # A merged cell holds for all its rows. Text across columns is a title, and stays in the first.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if top < len(grid) and left < len(grid[top]):
+            value = grid[top][left]
+            last = left if type(value) is str else min(right, len(grid[top]) - 1)
+            for row in grid[top : bottom + 1]:
+                row[left : last + 1] = [value] * (last + 1 - left)
+    return grid

@@ -1,0 +1,97 @@
+"""Users' columns as standardised numbers, between which distances make sense."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+
+from dragsim.arrays import Floats
+from dragsim.data.coding import Coding, Number
+from dragsim.data.frames import Matrix, Rows, column_names, columns_of, dense
+from dragsim.runtime.errors import DragsimWarning
+
+_BLOCK = 2**16
+
+
+class Standardiser:
+    """Codes the columns, and learns their scales, from both samples together.
+
+    A missing number becomes the mean, and constant columns are dropped. Sparse rows stay sparse,
+    and are scaled but not centred.
+    """
+
+    def fit_transform(self, X: Rows, U: Rows) -> tuple[Matrix, Matrix]:
+        """Return both samples, standardised."""
+        self._coding = None
+        if not (sparse.issparse(X) or sparse.issparse(U)):
+            ours = columns_of(X)
+            theirs = columns_of(U)
+            self._coding = Coding.fit(column_names(X), ours, theirs)
+            numbers = [one for one in self._coding.columns if isinstance(one, Number)]
+            _warn_if_apart(
+                {
+                    one.name: (one.values(ours[one.position]), one.values(theirs[one.position]))
+                    for one in numbers
+                }
+            )
+        X = self._coded(X)
+        U = self._coded(U)
+
+        self._kept = np.arange(0)
+        self._mean = self._sd = np.empty(0)
+        if X.shape[1]:
+            with np.errstate(invalid="ignore", divide="ignore"):  # a column may be all gaps
+                scaler = StandardScaler(with_mean=False).partial_fit(X)
+                for start in range(0, U.shape[0], _BLOCK):
+                    scaler.partial_fit(U[start : start + _BLOCK])
+            # Gaps that are filled with the mean add rows, and no squares.
+            sd = np.sqrt(scaler.var_ * scaler.n_samples_seen_ / (X.shape[0] + U.shape[0]))
+            self._kept = np.flatnonzero(sd > 1e-14 * np.abs(scaler.mean_))
+            self._mean = scaler.mean_[self._kept]
+            self._sd = sd[self._kept]
+        return self._scaled(X), self._scaled(U)
+
+    def transform(self, X: Rows) -> Matrix:
+        """Return new rows, standardised."""
+        return self._scaled(self._coded(X))
+
+    def _coded(self, X: Rows) -> Matrix:
+        if self._coding is None:
+            return sparse.csr_array(X, dtype=np.float64)
+        return self._coding.for_distances(columns_of(dense(X) if sparse.issparse(X) else X))
+
+    def _scaled(self, values: Matrix) -> Matrix:
+        values = values[:, self._kept]
+        if sparse.issparse(values):
+            values.data = np.where(np.isnan(values.data), self._mean[values.indices], values.data)
+            values.data /= self._sd[values.indices]
+            return values
+        values -= self._mean
+        values /= self._sd
+        values[np.isnan(values)] = 0
+        return np.ascontiguousarray(values)
+
+
+def _warn_if_apart(columns: dict[str, tuple[Floats, Floats]]) -> None:
+    apart = [name for name, (x, u) in columns.items() if _misses(x, u) or _misses(u, x)]
+    if apart:
+        warnings.warn(
+            f"X and X_unlabeled are on plainly different scales in column(s) {apart[:5]}. If X "
+            "came through a Pipeline, X_unlabeled did not: put the preprocessing inside the "
+            'estimator, or route it with Pipeline(transform_input=["X_unlabeled"]).',
+            DragsimWarning,
+            stacklevel=5,
+        )
+
+
+def _misses(ours: Floats, theirs: Floats) -> bool:
+    """Tell whether our range misses most of their values, by more than chance could."""
+    ours = ours[~np.isnan(ours)]
+    theirs = theirs[~np.isnan(theirs)]
+    if min(ours.size, theirs.size) < 5:
+        return False
+    covered = np.sum((theirs >= ours.min()) & (theirs <= ours.max()))
+    # The range of n draws covers less than the share p with a chance below n·p^(n − 1).
+    least_likely_share = (1e-7 / ours.size) ** (1 / (ours.size - 1))
+    return bool((covered + 1) / (theirs.size + 1) < min(0.5, least_likely_share))

@@ -1,0 +1,91 @@
+"""Random tables in random dialects come back as they were written, or are refused by name."""
+
+import csv
+import datetime
+import io
+import math
+
+import numpy as np
+from hypothesis import event, given, settings
+from hypothesis import strategies as st
+
+from dragsim import InputError
+from dragsim.learn import read_data
+
+DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d%b%Y", "%B %d, %Y", "%d-%b-%y"]
+WORDS = ["oak", "Élm, red", 'the "tall" ash', "fir; or|pine", "two\nlines", "yew €"]
+EPOCH = datetime.date(1970, 1, 1)
+
+rows = st.tuples(
+    st.none() | st.integers(-(10**9), 10**9).map(lambda value: value / 1000),
+    st.sampled_from(WORDS),
+    st.dates(datetime.date(1975, 1, 1), datetime.date(2020, 1, 1)),
+)
+dialects = st.fixed_dictionaries(
+    {
+        "delimiter": st.sampled_from(",;\t|"),
+        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+        "lineterminator": st.sampled_from(["\n", "\r\n"]),
+    }
+)
+
+
+@settings(max_examples=300)
+@given(
+    table=st.lists(rows, min_size=6, max_size=25),
+    dialect=dialects,
+    marks=st.sampled_from([(".", ""), (",", ""), (".", ","), (",", "."), (",", " ")]),
+    date_form=st.sampled_from(DATE_FORMS),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    gap=st.sampled_from(["", "NA", "?", "#N/A"]),
+)
+def test_a_table_comes_back(tmp_path_factory, table, dialect, marks, date_form, encoding, gap):
+    table = [(0.5, "oak", datetime.date(1999, 1, 2)), (-7.25, WORDS[1], EPOCH), *table]
+
+    def spelled(number):
+        if number is None:
+            return gap
+        return f"{number:_}".replace(".", marks[0]).replace("_", marks[1])
+
+    text = io.StringIO()
+    writer = csv.writer(text, **dialect)
+    writer.writerow(["size", "tree", "planted", "y"])
+    for index, (size, tree, day) in enumerate(table):
+        y = 1000.125 * index if index < len(table) - 1 else None
+        writer.writerow([spelled(size), tree, day.strftime(date_form), spelled(y)])
+    path = tmp_path_factory.mktemp("dialect") / "table.csv"
+    path.write_bytes(text.getvalue().encode(encoding))
+
+    try:
+        data = read_data(path, "y")
+    except InputError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+    if refusal:
+        event("refused")
+        assert "`dates=" in refusal
+        assert all(day.day <= 12 for _, _, day in table)
+        return
+    sizes, trees, days = zip(*table, strict=True)
+    found = (
+        data.frame.iloc[:, :3].values.tolist() + data.frame_unlabeled.iloc[:, :3].values.tolist()
+    )
+    np.testing.assert_array_equal(
+        [row[0] for row in found], [math.nan if s is None else s for s in sizes]
+    )
+    assert [row[1] for row in found] == [" ".join(tree.split()) for tree in trees]
+    assert [row[2].date() for row in found] == list(days)
+    assert data.y.tolist() == [1000.125 * index for index in range(len(table) - 1)]
+
+
+@settings(max_examples=300)
+@given(st.text('ay01,;"\t\n\r .-/:%$(eTmar', max_size=60))
+def test_nothing_but_our_own_error_escapes(tmp_path_factory, noise):
+    path = tmp_path_factory.mktemp("noise") / "table.csv"
+    path.write_text(f"a,y\n1,2\n3,4\n{noise}\n5,\n", newline="")
+    try:
+        data = read_data(path, "y")
+    except InputError:
+        return
+    assert np.isfinite(data.X).all(axis=None)

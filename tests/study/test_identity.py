@@ -1,0 +1,104 @@
+"""A store never answers for another object, and the paper's numbers only for the paper's."""
+
+import functools
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
+
+import dragsim
+from dragsim import DragsimWarning
+from dragsim.learn import LogLinearRatio
+from dragsim.study import Dataset, Learner, run_study
+from dragsim.study.content import digest
+
+QUICK = {"labeled": 10, "trials": 1, "bags": 1, "rng": 0, "workers": 1}
+
+
+class Tilt:
+    def __init__(self, strength):
+        self.strength = strength
+
+    def fit(self, X, y=None, X_unlabeled=None):
+        self.weights_ = np.exp(self.strength * X[:, 0])
+
+
+def power(exponent):
+    return lambda X: X**exponent
+
+
+def tree(y):
+    return FrozenEstimator(DecisionTreeRegressor(random_state=0).fit([[0], [1]], y))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Tilt,
+        lambda k: LogLinearRatio(basis=power(k)),
+        lambda k: LogLinearRatio(basis=[lambda X: X + 1, lambda X: X + 2][k]),
+        lambda k: functools.partial(np.add, k),
+        lambda k: Ridge(np.where(np.arange(5000) == 2500, k, 1.0)),
+        lambda k: Ridge(random_state=np.random.RandomState(k)),
+        lambda k: tree([0, k + 1]),
+    ],
+)
+def test_objects_that_print_alike_differ_by_content(make):
+    assert digest("ratio", make(0)) == digest("ratio", make(0)) != digest("ratio", make(1))
+
+
+def test_a_digest_is_the_same_in_another_process(python):
+    script = (
+        "from dragsim.study.content import digest; from sklearn.svm import SVR\n"
+        "class A:\n def f(self): return self.kinds & {'a', 'b', 'c'}\n"
+        "a = A(); a.kinds = {'x', 'y', 'z'}; print(digest('ratio', [a, SVR(C=2)]))"
+    )
+    one, two = (python("-c", script, PYTHONHASHSEED=seed).stdout for seed in "12")
+    assert one == two != ""
+
+
+def test_a_store_resumes_with_an_equal_ratio_and_refuses_another():
+    def run(ratio):
+        return run_study("drssl1", "linear", ratio=ratio, store="store", **QUICK).to_csv()
+
+    assert run(Tilt(0)) == run(Tilt(0))
+    with pytest.raises(ValueError, match="the content of ratio is"):
+        run(Tilt(2))
+    with pytest.raises(ValueError, match="cannot be compared"):
+        run(Tilt(threading.Lock()))
+    Path("store/content-store.json").unlink()  # as the first release left it
+    with pytest.warns(DragsimWarning, match="did not record the content of ratio"):
+        run(Tilt(0))
+
+
+def test_a_design_is_held_to_more_than_its_first_draws(monkeypatch):
+    def run(h):
+        design = dragsim.Design(stats.norm(), h)
+        dragsim.finite_curves(design=design, n=20, reps=2, rng=0, store="store")
+
+    monkeypatch.setattr("dragsim.theory.finite.designs.Population.fingerprint", lambda _: "same")
+    run(np.square)
+    with pytest.raises(ValueError, match="the moments of design"):
+        run(lambda x: np.minimum(x**2, 16))
+
+
+def test_another_version_of_a_library_gets_a_warning(monkeypatch):
+    run_study("drssl1", "linear", store="store", **QUICK)
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
+    with pytest.warns(DragsimWarning, match=r"scikit-learn [\d.]+, now 99"):
+        run_study("drssl1", "linear", store="store", **QUICK)
+
+
+def test_a_namesake_is_not_shown_beside_the_papers_cells():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    for dataset, learner, shown in [
+        ("drssl1", "linear", True),
+        (Dataset("drssl1", "regression", X, X[:, 0]), "linear", False),
+        ("drssl1", Learner("linear", Ridge(5)), False),
+    ]:
+        assert ("(paper)" in str(run_study(dataset, learner, **QUICK))) == shown
