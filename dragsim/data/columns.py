@@ -80,8 +80,10 @@ class ColumnReader:
 
     def _typed(self, column: Column, like: Reading) -> Typed:
         as_categories = like.kind == "categories"
-        if column.cells.dtype.kind == "f" and not as_categories:
-            return self._finished(column, column.cells, Reading("numbers"))
+        overruled = column.as_typed and self._conventions.decimal == "comma"
+        if column.cells.dtype.kind == "f" and not (as_categories or overruled):
+            mark = "." if column.as_typed else None
+            return self._finished(column, column.cells, Reading("numbers", decimal_mark=mark))
         if not as_categories and (plain := self._plain(column, column.text == "", like)):
             return plain
 
@@ -130,10 +132,10 @@ class ColumnReader:
         if not np.isfinite(found).all() or (np.strings.find(filled, "_") >= 0).any():
             return None  # Python takes nan, inf and 1_000 as numbers
         sample = filled[:_SAMPLE].tolist()
-        points = "." in self._telling_marks(sample) and self._conventions.decimal != "comma"
+        points = "." in numbers.telling_marks(sample) and self._conventions.decimal != "comma"
         natives = column.native is not None and column.native[~is_gap].all()
-        settled = points or natives or self._usual_mark(like) == "."
-        if not settled and (np.strings.find(filled, ".") >= 0).any():
+        open_question = not (points or natives) and (np.strings.find(filled, ".") >= 0).any()
+        if open_question and self._usual_mark(like) != ".":
             return None  # 1.234 may be a thousand and more
         if any(map(_CODE.fullmatch, sample)):
             self.notes.append(
@@ -241,17 +243,13 @@ class ColumnReader:
 
     # The decimal mark
 
-    def _telling_marks(self, cells: Sequence[str]) -> list[str]:
-        """Return the mark of each cell that is a number with only one of them."""
-        return [next(iter(found)) for found in map(numbers.readings, cells) if len(found) == 1]
-
     @functools.cached_property
     def _marks_in_file(self) -> set[str]:
         marks = set()
         for column in self.sheet.columns:
-            if column.cells.dtype.kind != "f":
+            if column.as_typed or column.cells.dtype.kind != "f":
                 typed = slice(None) if column.native is None else ~column.native[:_SAMPLE]
-                marks.update(self._telling_marks(column.text[:_SAMPLE][typed].tolist()))
+                marks.update(numbers.telling_marks(column.text[:_SAMPLE][typed].tolist()))
         return marks
 
     def _usual_mark(self, like: Reading) -> str | None:

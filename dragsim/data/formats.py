@@ -55,7 +55,7 @@ def open_file(path: Path, encoding: str | None, sheet: str | None) -> Sheet | li
     for delimiter in declared[1] if declared else _DELIMITERS:
         own_notes = list(notes)
         rows = functools.partial(_delimited, path, text, delimiter, own_notes)
-        grids.append(Grid(rows, delimiter, own_notes))
+        grids.append(Grid(rows, delimiter, own_notes, text))
     return grids
 
 
@@ -166,6 +166,12 @@ def _delimited(path: Path, text: str, delimiter: str, notes: list[str]) -> Itera
         yield number, cells
         number = reader.line_num + 1
         width = len(cells) or width
+
+
+def from_line(text: str, number: int) -> str:
+    """Return text from the start of a line on, without the line breaks at its end."""
+    line = next(itertools.islice(_LINE.finditer(text), number - 1, None))
+    return text[line.start() :].rstrip("\r\n")
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:

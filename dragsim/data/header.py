@@ -4,14 +4,14 @@ import itertools
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from dragsim.arrays import Mask
 from dragsim.data import formats, numbers
+from dragsim.data.regular import regular_columns
 from dragsim.data.sheet import (
     TEXT,
     Column,
@@ -137,46 +137,27 @@ def _has_row_names(names: list[str], body: list[list[str]], delimiter: str | Non
 
 
 def _table(path: Path, candidate: _Candidate, header_rows: int | None) -> Sheet:
-    grid = candidate.grid
+    head = candidate.head
     at = candidate.header_at
-    header_number, header = candidate.head[at]
+    header_number, header = head[at]
     check_size(path, columns=len(header))
-    below = [cells for _, cells in candidate.head[at + 1 :]]
     if header_rows is None:
-        header_rows = 1
-        while header_rows <= min(2, len(below)) and _is_header_too(
-            below[header_rows - 1], below[2:]
-        ):
-            header_rows += 1
+        header_rows = _count_header_rows([cells for _, cells in head[at + 1 :]])
+    first_data = at + header_rows
+    sample = [cells for _, cells in head[first_data:]]
+    names = _names(header if header_rows else None, sample, candidate.grid.delimiter)
 
-    if header_rows == 0:
-        names = [f"column {j + 1}" for j in range(len(header))]
-    else:
-        names = [tidy(name) for name in header]
-        if _has_row_names(names, below[header_rows - 1 :], grid.delimiter):
-            names.insert(0, "")
-        while not names[-1]:
-            names.pop()
+    body = _Body(path, candidate.grid, names)
+    body.skipped["above the header"] = [number for number, _ in head[:at]]
+    extra = [number for number, _ in head[at + 1 : first_data]]
+    body.skipped["as part of the header (`header_rows` overrides that)"] = extra
+    if not (len(head) == _LOOKAHEAD and body.read_at_once(head[first_data][0], sample)):
+        body.read_row_by_row(first_data, header if header_rows else None)
 
-    rows = _filled_rows(grid)
-    skipped = defaultdict(list)
-    skipped["above the header"] = [number for number, _ in itertools.islice(rows, at)]
-    heading = [number for number, _ in itertools.islice(rows, header_rows)]
-    skipped["as part of the header (`header_rows` overrides that)"] = heading[1:]
-    body = _Body(path, len(names), keeps_natives=grid.delimiter is None)
-    for number, cells in rows:
-        if header_rows and cells == header:
-            skipped["repeating the header"].append(number)
-        elif cells[0].startswith("# ") and not any(cells[1:]):
-            skipped["as comments"].append(number)
-        else:
-            body.add(number, cells)
-    columns = body.columns(names)
-    count = _rows_above_footer(columns, len(body.numbers))
-    skipped["below the data"] = body.numbers[count:]
+    count = _rows_above_footer(body.columns, len(body.numbers))
     if not count:
         raise bad_file(path, f"has a header in row {header_number}, but no rows of data")
-
+    body.skipped["below the data"] = list(body.numbers[count:])
     last = body.numbers[count - 1]
     if body.too_long and body.too_long[0] <= last:
         raise bad_file(
@@ -184,78 +165,116 @@ def _table(path: Path, candidate: _Candidate, header_rows: int | None) -> Sheet:
             f"there are more cells than the {len(names)} names in the header, row {header_number}. "
             "A cell that holds the separator needs quotes around it.",
         )
-    notes = grid.notes + [
-        f"{path.name}: skipped {_listed(at)} {why}." for why, at in skipped.items() if at
+
+    notes = list(candidate.grid.notes)
+    notes += [
+        f"{path.name}: skipped {_listed(at)} {why}." for why, at in body.skipped.items() if at
     ]
     short = [number for number in body.too_short if number <= last]
-    if short and grid.delimiter:
+    if short and candidate.grid.delimiter:
         notes.append(
             f"{path.name}: took the cells missing at the end of {_listed(short)} as empty."
         )
+    columns = [column.first(count) for column in body.columns]
     kept = [
-        Column(one.name or f"unnamed {j + 1}", one.cells[:count], _first(one.native, count))
-        for j, one in enumerate(columns)
-        if one.name or (one.cells[:count] != "").any()
+        replace(column, name=column.name or f"unnamed {j + 1}")
+        for j, column in enumerate(columns)
+        if column.name or (column.text != "").any()
     ]
-    return Sheet(str(path), kept, np.array(body.numbers[:count]), grid.delimiter, notes)
+    return Sheet(str(path), kept, np.asarray(body.numbers[:count]), candidate.grid.delimiter, notes)
 
 
-def _first(mask: Mask | None, count: int) -> Mask | None:
-    return None if mask is None else mask[:count]
+def _count_header_rows(below: list[list[str]]) -> int:
+    """Count the row of names, and up to two rows of units or questions under it."""
+    count = 1
+    for row in below[:2]:
+        if not _is_header_too(row, below[2:]):
+            break
+        count += 1
+    return count
+
+
+def _names(header: list[str] | None, sample: list[list[str]], delimiter: str | None) -> list[str]:
+    if header is None:
+        return [f"column {j + 1}" for j in range(len(sample[0]))]
+    names = [tidy(name) for name in header]
+    if _has_row_names(names, sample, delimiter):
+        names.insert(0, "")
+    while not names[-1]:
+        names.pop()
+    return names
 
 
 class _Body:
-    """Gathers rows into columns, a chunk at a time: Python's strings take four times the memory."""
+    """The rows under the header, as columns, and the numbers of those that were odd."""
 
-    def __init__(self, path: Path, width: int, *, keeps_natives: bool) -> None:
-        self.numbers: list[int] = []
+    def __init__(self, path: Path, grid: Grid, names: list[str]) -> None:
+        self.columns: list[Column] = []
+        self.numbers: Sequence[int] = []
+        self.skipped: defaultdict[str, list[int]] = defaultdict(list)
         self.too_long: list[int] = []
         self.too_short: list[int] = []
         self._path = path
-        self._width = width
-        self._keeps_natives = keeps_natives
-        self._waiting: list[list[str]] = []
-        self._texts: list[list[np.ndarray]] = [[np.array([], TEXT)] for _ in range(width)]
-        self._natives: list[list[bool]] = [[] for _ in range(width)]
+        self._grid = grid
+        self._names = names
 
-    def add(self, number: int, cells: list[str]) -> None:
-        if len(cells) != self._width:
-            if len(cells) < self._width:
-                self.too_short.append(number)
-            elif any(map(str.strip, cells[self._width :])):
-                self.too_long.append(number)
-            cells = (cells + [""] * self._width)[: self._width]
-        self.numbers.append(number)
-        self._waiting.append(cells)
-        if len(self._waiting) * self._width >= _CHUNK_CELLS:
-            self._pack()
+    def read_at_once(self, first_line: int, sample: list[list[str]]) -> bool:
+        """Read a regular table, and tell whether this was one."""
+        if self._grid.delimiter is None:
+            return False
+        lines = formats.from_line(self._grid.text, first_line)
+        self.columns = regular_columns(lines, self._grid.delimiter, self._names, sample) or []
+        if self.columns:
+            self.numbers = range(first_line, first_line + len(self.columns[0].cells))
+            check_size(self._path, cells=len(self.numbers) * len(self.columns))
+        return bool(self.columns)
 
-    def _pack(self) -> None:
-        check_size(self._path, cells=len(self.numbers) * self._width)
-        for j, cells in enumerate(zip(*self._waiting, strict=True)):
-            self._texts[j].append(np.array(list(map(str.strip, cells)), dtype=TEXT))
-            if self._keeps_natives:
-                self._natives[j] += [isinstance(cell, Native) for cell in cells]
-        self._waiting.clear()
-
-    def columns(self, names: list[str]) -> list[Column]:
-        self._pack()
-        columns = []
-        for name, chunks, natives in zip(names, self._texts, self._natives, strict=True):
-            native = np.array(natives, dtype=bool) if self._keeps_natives else None
-            columns.append(Column(name, np.concatenate(chunks), native))
+    def read_row_by_row(self, skip: int, header: list[str] | None) -> None:
+        """Read any table, a chunk at a time: Python's strings take four times the memory."""
+        width = len(self._names)
+        rows = self._data_rows(skip, header)
+        numbers: list[int] = []
+        texts = [[np.array([], TEXT)] for _ in range(width)]
+        natives: list[list[bool]] = [[] for _ in range(width)]
+        in_workbook = self._grid.delimiter is None
+        while chunk := list(itertools.islice(rows, 1 + _CHUNK_CELLS // width)):
+            numbers += [number for number, _ in chunk]
+            check_size(self._path, cells=len(numbers) * width)
+            for j, cells in enumerate(zip(*(cells for _, cells in chunk), strict=True)):
+                texts[j].append(np.array(list(map(str.strip, cells)), dtype=TEXT))
+                if in_workbook:
+                    natives[j] += [isinstance(cell, Native) for cell in cells]
+        self.numbers = numbers
+        for name, chunks, native in zip(self._names, texts, natives, strict=True):
+            mask = np.array(native, dtype=bool) if in_workbook else None
+            self.columns.append(Column(name, np.concatenate(chunks), mask))
             chunks.clear()
-        return columns
+
+    def _data_rows(self, skip: int, header: list[str] | None) -> Iterator[Row]:
+        """Yield the rows that are data, each with a cell for every name."""
+        width = len(self._names)
+        for number, cells in itertools.islice(_filled_rows(self._grid), skip, None):
+            if cells == header:
+                self.skipped["repeating the header"].append(number)
+            elif cells[0].startswith("# ") and not any(cells[1:]):
+                self.skipped["as comments"].append(number)
+            elif len(cells) < width:
+                self.too_short.append(number)
+                yield number, cells + [""] * (width - len(cells))
+            else:
+                if any(map(str.strip, cells[width:])):
+                    self.too_long.append(number)
+                yield number, cells[:width]
 
 
 def _rows_above_footer(columns: list[Column], count: int) -> int:
     """Count the rows above any totals, whose names no other row has, and any lone remarks."""
-    leading = columns[0].cells
-    usual_width = sum(1 for column in columns if count and column.cells[0])
+    leading = columns[0]
+    usual_width = sum(1 for column in columns if count and column.cell(0))
     while count > 1:
-        name = leading[count - 1]
-        filled = [column.cells[count - 1] for column in columns if column.cells[count - 1]]
-        is_total = _TOTAL.fullmatch(name) and np.count_nonzero(leading == name) == 1
+        name = leading.cell(count - 1)
+        filled = [cell for column in columns if (cell := column.cell(count - 1))]
+        is_total = _TOTAL.fullmatch(name) and np.count_nonzero(leading.cells == name) == 1
         is_remark = len(filled) == 1 and usual_width > 2 and re.search(r"[^\W\d]{3}", filled[0])
         if not (is_total or is_remark):
             break

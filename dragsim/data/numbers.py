@@ -56,6 +56,11 @@ def readings(cell: str) -> dict[str, float]:
     return found
 
 
+def telling_marks(cells: Collection[str]) -> list[str]:
+    """Return the mark of each cell that is a number with only one of them."""
+    return [next(iter(found)) for found in map(readings, cells) if len(found) == 1]
+
+
 def shared_unit(cells: Collection[str]) -> str:
     """Return the unit in distinct cells like "72 kg", if five or more all have the same one."""
     units = set()

@@ -93,7 +93,7 @@ def feature_columns(
 def _is_identifier(column: Column) -> bool:
     """Tell row numbers and codes: columns that say which row it is, not what it is."""
     named_so = _ID_WORD.search(column.name) or _ID_ENDING.search(column.name)
-    if not named_so and not _counts_up(Column("", column.cells[:10]).text.tolist()):
+    if not named_so and not _counts_up([column.cell(i) for i in range(min(10, len(column.cells)))]):
         return False
     filled = [cell for cell in column.text.tolist() if cell]
     if len(filled) >= 10 and _counts_up(filled):

@@ -29,20 +29,23 @@ def wild_value(column: "pd.Series[Any]") -> str | None:
     values = as_numbers(column)
     if values is None:
         return None
-    distinct = np.unique(values[np.isfinite(values)])
-    if distinct.size < 10:
-        return None
+    values = values[np.isfinite(values)]
 
     def shown(value: float) -> str:
         if column.dtype.kind == "M":
             return str(np.datetime64(int(value // 1), "D"))
         return f"{value:g}"
 
-    for extreme, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-        if np.abs(rest - extreme).min() > 5 * np.ptp(rest):
+    for extreme in (values.min(initial=np.inf), values.max(initial=-np.inf)):
+        rest = values[values != extreme]
+        if rest.size < 9:
+            return None
+        low = rest.min()
+        high = rest.max()
+        if max(low - extreme, extreme - high) > 5 * (high - low) and np.unique(rest).size >= 9:
             return (
                 f"Check the value {shown(extreme)} in {column.name}: all others lie between "
-                f"{shown(rest[0])} and {shown(rest[-1])}, so it can decide every result here. If "
+                f"{shown(low)} and {shown(high)}, so it can decide every result here. If "
                 "it marks a gap, give it to `missing`."
             )
     return None

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,7 @@ class Grid:
     rows: Callable[[], Iterator[Row]]
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
+    text: str = ""  # the whole file's, if it is delimited
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +70,26 @@ class Column:
     name: str
     cells: NDArray[Any]
     native: Mask | None = None  # which of the cells of text are `Native`
+    as_typed: Callable[[], NDArray[Any]] | None = None  # gives the text that floats were read from
 
     @cached_property
     def text(self) -> NDArray[Any]:
         """The cells as text."""
         if self.cells.dtype.kind != "f":
             return self.cells
+        if self.as_typed:
+            return self.as_typed()[: len(self.cells)]
         return np.array([number_text(value) for value in self.cells.tolist()], dtype=TEXT)
+
+    def first(self, count: int) -> "Column":
+        """Return the first cells alone."""
+        native = None if self.native is None else self.native[:count]
+        return replace(self, cells=self.cells[:count], native=native)
+
+    def cell(self, index: int) -> str:
+        """Return one cell as text, without the cost of them all."""
+        value = self.cells[index]
+        return value if isinstance(value, str) else number_text(float(value))
 
 
 def number_text(value: float) -> str:

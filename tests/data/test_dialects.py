@@ -6,6 +6,7 @@ import io
 import math
 
 import numpy as np
+import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
@@ -89,3 +90,43 @@ def test_nothing_but_our_own_error_escapes(tmp_path_factory, noise):
     except InputError:
         return
     assert np.isfinite(data.X).all(axis=None)
+
+
+ODD_LINES = [
+    "",
+    ",,,",
+    "a,code,kind,y",
+    "1.5,7,oak",
+    "1.5,7,oak,2,9",
+    '1.5,7,"oak\nelm",2',
+    '1.5,007,"oak, elm",2',
+    "NA,7,oak,2",
+    "nan,7,oak,2",
+    " 1.5 ,7, oak ,2",
+    "0.1234567890123456789,1e400,oak,2",
+    "Total,7,,2",
+    "# remark,,,",
+    '1.5,7,"oak,2',
+]
+
+
+@pytest.mark.parametrize("options", [{}, {"categorical": "code"}, {"decimal": "comma"}])
+@pytest.mark.parametrize("odd", ODD_LINES)
+def test_a_long_table_is_read_as_it_would_be_row_by_row(read_lines, monkeypatch, odd, options):
+    values = np.random.default_rng(0).normal(size=250).tolist()
+    lines = [
+        f"{a},{i % 9}.{i % 2}0,{'oe'[i % 2]},{i if i % 3 else ''}" for i, a in enumerate(values)
+    ]
+
+    def outcome():
+        try:
+            data = read_lines(
+                ["A title", "a,code,kind,y", *lines[:240], odd, *lines[240:]], **options
+            )
+        except InputError as error:
+            return str(error).partition(": ")[0]  # the place
+        return [data.frame.to_csv(), data.frame_unlabeled.to_csv(), data.X.to_csv(), data.notes]
+
+    at_once = outcome()
+    monkeypatch.setattr("dragsim.data.header.regular_columns", lambda *arguments: None)
+    assert at_once == outcome()

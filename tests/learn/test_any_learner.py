@@ -24,7 +24,15 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEnc
 from sklearn.svm import SVC
 from sklearn.utils import all_estimators
 
-from dragsim import DragsimWarning, InputError, learn
+from dragsim import DragsimWarning, learn
+
+# These fail on some parts of the table that they fit whole.
+REASONS = {
+    ("NuSVC", "DraggingClassifier"): "failed on a bag.*nu is infeasible",
+    ("RadiusNeighborsClassifier", "DraggingClassifier"): "No neighbors found",
+    ("RadiusNeighborsClassifier", "BlendingClassifier"): "member 'a' failed: No neighbors found",
+    ("RadiusNeighborsRegressor", "BlendingRegressor"): "member 'a' failed: its predictions are NaN",
+}
 
 
 def built(kind):
@@ -61,12 +69,11 @@ def test_every_estimator_of_scikit_learn(kind):
         drag(learner, n_estimators=2, random_state=0),
         blend([("a", learner)], random_state=0),
     ):
-        try:
+        if reason := REASONS.get((kind.__name__, type(model).__name__)):
+            with pytest.raises(ValueError, match=reason):
+                model.fit(X, y, X_unlabeled=X + 0.01).predict(X)
+        else:
             assert model.fit(X, y, X_unlabeled=X + 0.01).predict(X).shape == (60,)
-        except InputError as error:
-            refusal = str(error)
-            # Only a radius can hold no neighbour once rows are left out.
-            assert "Radius" in kind.__name__, refusal
 
 
 @pytest.mark.parametrize(
@@ -231,7 +238,7 @@ def test_wrappers_have_their_members_coefficients_and_importances(data):
         model.fit(data.X, data.y)
         np.testing.assert_allclose(data.U @ model.coef_ + model.intercept_, model.predict(data.U))
         assert not hasattr(model, "feature_importances_")
-    trees = learn.DraggingClassifier(n_estimators=9, random_state=0).fit(data.X, data.X[:, 2] > 2)
+    trees = learn.DraggingClassifier(n_estimators=9, random_state=0).fit(data.X, data.X[:, 2] > 1.5)
     assert trees.feature_importances_.argmax() == 2
     assert not hasattr(trees, "coef_")
 

@@ -3,6 +3,9 @@
 import inspect
 
 import sklearn
+from sklearn.base import is_classifier
+from sklearn.feature_selection import RFECV
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -50,6 +53,11 @@ def _request_weights(estimator: Estimator, *, wanted: bool) -> None:
         estimator.set_fit_request(sample_weight=wanted)
     if hasattr(estimator, "set_score_request"):
         estimator.set_score_request(sample_weight=False)
+    scoring = getattr(estimator, "scoring", None)
+    if scoring is None and isinstance(estimator, RFECV):  # it does not use its learner's score
+        scoring = "accuracy" if is_classifier(estimator) else "r2"
+    if isinstance(scoring, str):
+        estimator.set_params(scoring=get_scorer(scoring).set_score_request(sample_weight=False))
     final = _inner_learners(estimator) if wanted else []
     steps = [step for _, step in getattr(estimator, "steps", ()) if hasattr(step, "fit")]
     for part in [*final, *(step for step in steps if step not in final)]:
