@@ -193,7 +193,10 @@ class ColumnReader:
     def _dates(self, column: Column, cells: list[str], like: Reading) -> Typed:
         refuse = functools.partial(self._refuse, column)
         times, found = dates.read_dates(cells, self._conventions.dates, like.date_format, refuse)
-        example = f"{times.iloc[0]:%d %B %Y, %H:%M} UTC".removesuffix(", 00:00 UTC").lstrip("0")
+        first = times.iloc[0]
+        example = f"{first.day} {first.month_name()} {first.year}"
+        if first.hour or first.minute:
+            example += f", {first.hour:02}:{first.minute:02} UTC"
         note = f"Read {column.name} as dates: {cells[0]!r} is {example}"
         if found.middle_year:
             note += f", and the years run from {times.min().year} to {times.max().year}"

@@ -12,7 +12,16 @@ ORDERS = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/d
 Refuse = Callable[[str, str], NoReturn]  # takes a cell, and what is wrong with it
 
 # The formats are for dates whose parts have been put apart by single spaces.
-_IN_ANY_ORDER = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %d %y", "%Y %m", "%b %Y"]
+_IN_ANY_ORDER = [
+    "%Y %m %d",
+    "%d %b %Y",
+    "%b %d %Y",
+    "%Y %b %d",
+    "%b %d %y",
+    "%Y %m",
+    "%Y %b",
+    "%b %Y",
+]
 _BY_ORDER = {
     "dmy": ["%d %m %Y", "%d %m %y", "%d %b %y"],
     "mdy": ["%m %d %Y", "%m %d %y", "%d %b %y"],
@@ -24,7 +33,8 @@ _DAY = (
     rf"|(?:\d{{4}}|\d\d?)(?:st|nd|rd|th|\.)?[ /-]?{_MONTH},?[ /-]?(?:\d{{4}}|\d\d?)"
     rf"|{_MONTH}[ /-]\d\d?(?:st|nd|rd|th)?,?[ /-](?:\d{{4}}|\d\d)"
 )
-_PERIOD = rf"(?:1[6-9]|2[01])\d\d(?:-(?:0[1-9]|1[0-2])|m\d\d?|[ -]?q[1-4])|{_MONTH}[ -]?\d{{4}}"
+_PERIOD = rf"(?:1[6-9]|2[01])\d\d(?:-0[1-9]|-1[0-2]|m\d\d?|[ -]?q[1-4]|[ -]{_MONTH})"
+_PERIOD += rf"|{_MONTH}[ -]?\d{{4}}"
 _CLOCK = (
     r"(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
