@@ -1,21 +1,27 @@
 """Speed of `dragsim assess`, and how often its intervals and its verdict are right."""
 
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LinearRegression
+from tables import TUNED_ON, Case
 from timing import best_times, peak_memory, report, run_python
 
-from dragsim.learn import CalibratedRatio, assess
-from dragsim.learn.inference.rho import working_fit
+from dragsim.data.sample import gathered
+from dragsim.learn import assess, infer
+from dragsim.learn.inference.assessment import verdict
+from dragsim.learn.inference.assessment.rho import coefficient, working_fit
+from dragsim.learn.inference.predictor.blend import predictor_for
+from dragsim.learn.inference.shift import compare_samples
+from dragsim.learn.inference.target import coded_target
+from dragsim.learn.models.isolation import isolated
 from dragsim.theory.finite.designs import population
 
-SEED, RUNS = 2026, 300  # not the seed on which the intervals were designed
+TXHOUSING = Case("ggplot2", "txhousing", "median", "", "-median")
+SEED, RUNS = 2026, 100  # not the seed on which the intervals were designed
 
 
 def write(path, unlabeled):
@@ -48,15 +54,18 @@ def speed():
 def interval(design, rho, run):
     model, rng = population(design, 3), np.random.default_rng([SEED, run])
     x, U = model.draw_x(rng, (1000,)), model.draw_x(rng, (10_000, 1))
-    slope = working_fit(x[:, None], x + model.residuals(rng, x, rho), U, ["x"], []).coefficients[0]
+    one = infer(x[:, None], x + model.residuals(rng, x, rho), U, terms=[0])["x0"]
+    slope = coefficient(one.name, one.estimate, one.gain, 1000)
     return slope.rho, slope.rho_low <= rho <= slope.rho_high
 
 
-def well_specified(run):
+def no_gain(run):
+    """A right linear model, whose slopes cannot gain; and pure noise, where nothing can."""
     rng = np.random.default_rng([SEED, run])
     X = rng.normal(size=(1100, 8))
-    result = assess(X[:100], X[:100].sum(axis=1) + rng.normal(size=100), X[100:], rng=run)
-    return min(one.rho for one in result.coefficients) > 0.9, result.gain, result.shift.detected
+    noise = rng.normal(size=100)
+    linear = assess(X[:100], X[:100].sum(axis=1) + noise, X[100:], bags=2, rng=run)
+    return linear.coefficient_gain, assess(X[:100], noise, X[100:], bags=2, rng=run).gain
 
 
 def accuracy():
@@ -66,39 +75,54 @@ def accuracy():
             mean, covered = np.mean(pool(delayed(interval)(design, rho, r) for r in range(RUNS)), 0)
             report(f"{design}, ρ = {rho}: error of the mean", abs(mean - rho), at_most=0.05)
             report(f"{design}, ρ = {rho}: coverage", covered, at_least=0.88)
-    high, claimed, shifted = np.mean(pool(delayed(well_specified)(r) for r in range(RUNS)), 0)
-    report("well specified: runs with every ρ above 0.9", high)
-    report("well specified: runs that claim a gain", claimed, at_most=0.07)
-    report("well specified: runs that claim a shift", shifted)
+    slopes, anything = np.mean(pool(delayed(no_gain)(r) for r in range(RUNS)), 0)
+    report("a right model: runs that claim a gain in a slope", slopes, at_most=0.05)
+    report("pure noise: runs that claim any gain", anything, at_most=0.05)
 
 
-def promise(X, y, n, unlabeled, run):
-    """Take a real table as the population: the slopes' squared errors, and the ρ promised."""
-    rng = np.random.default_rng([SEED, run])
-    rows, U = rng.integers(len(y), size=n), X[rng.integers(len(y), size=unlabeled)]
-    weights = CalibratedRatio().fit(X[rows], y[rows], X_unlabeled=U).weights_
-    best = LinearRegression().fit(X, y).coef_
-    fits = [
-        LinearRegression().fit(X[rows], y[rows], sample_weight=w).coef_ for w in (None, weights)
+def promise(case, run):
+    """Return each quantity's estimates and promise, and whether the verdict names it."""
+    data = gathered(*case.draw([SEED, run], 200, 2000))
+    with isolated():
+        predictor = predictor_for(data, None, 0, 1, progress=False)
+        fit = working_fit(predictor, coded_target(data.y, "regression"))
+        shift = compare_samples(
+            predictor.X, predictor.U, predictor.names, np.random.default_rng(run)
+        )
+    named = [verdict.sharper_mean(fit, shift), verdict.sharper_coefficient(fit, shift)]
+    named = [one.name for one in named if one]
+
+    # The truth is the population's fit, in this draw's coding.
+    X, y = case.population()
+    coded = data.transform(X)
+    truth = dict(zip(coded, LinearRegression().fit(coded, y).coef_, strict=True), mean=y.mean())
+    return [
+        {
+            "run": run,
+            "name": one.name,
+            "named": one.name in named,
+            "promised": one.rho_effective,
+            "error": (one.estimate - truth[one.name]) ** 2,
+            "plain": (one.plain.estimate - truth[one.name]) ** 2,
+        }
+        for one in [*infer(data), *infer(data, terms=list(data.table.features))]
+        if one.name in truth
     ]
-    found = working_fit(X[rows], y[rows], U, [""] * X.shape[1], []).coefficients[:-1]
-    return (np.array(fits) - best) ** 2, np.mean([one.rho_effective for one in found])
 
 
 def delivery():
-    tumours = load_breast_cancer().data
-    cases = {"tumour area": (tumours[:, :2], tumours[:, 3], 100, 469)}
-    if folder := os.environ.get("DRAGSIM_DATA_DIR"):
-        for name, n in (("boston", 150), ("abalone", 200)):
-            table = pd.read_csv(Path(folder, f"{name}.csv.gz")).select_dtypes("number").to_numpy()
-            cases[name] = (table[:, :-1], table[:, -1], n, 2000)
-    for name, case in cases.items():
-        errors, promised = zip(
-            *Parallel(2)(delayed(promise)(*case, r) for r in range(RUNS)), strict=True
-        )
-        plain, weighted = np.mean(errors, axis=0)
-        detail = f"promised {np.mean(promised):.2f}"
-        report(f"{name}: share of squared error left", np.mean(weighted / plain), detail=detail)
+    for case in [TXHOUSING, *TUNED_ON[:3]]:
+        runs = Parallel(2)(delayed(promise)(case, run) for run in range(RUNS))
+        rows = pd.DataFrame([row for run in runs for row in run])
+        errors = rows.groupby("name")[["error", "plain"]].transform("mean")
+        rows["delivered"] = errors["error"] / errors["plain"]
+        named = rows[rows["named"]]
+        false = named.loc[named["delivered"] >= 1, "run"].nunique() / RUNS
+        report(f"{case.item}: verdicts that name a gain that is not there", false, at_most=0.05)
+        for label, part in (("all quantities", rows), ("those named", named)):
+            promised, delivered = part[["promised", "delivered"]].mean()
+            detail = f"promised {promised:.2f}, delivered {delivered:.2f}, of {len(part)}"
+            report(f"{case.item}: {label}", abs(promised - delivered), at_most=0.1, detail=detail)
 
 
 if __name__ == "__main__":

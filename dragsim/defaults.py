@@ -28,3 +28,6 @@ OUR_RATIO: Final = "calibrated"
 TASK: Final = "auto"
 TRIALS: Final = 30
 SPLIT: Final = "fixed"
+
+
+LEVEL = 0.95  # of intervals

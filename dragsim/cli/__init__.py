@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from dragsim._version import __version__
-from dragsim.cli import assess, curves, figures, finite, study
+from dragsim.cli import assess, curves, figures, finite, infer, predict, study
 from dragsim.cli.command import Command
 
 app = typer.Typer(
@@ -19,7 +19,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (curves.curves, finite.finite, study.study, assess.assess, figures.figures):
+for _command in (
+    curves.curves,
+    finite.finite,
+    study.study,
+    infer.infer,
+    assess.assess,
+    predict.predict,
+    figures.figures,
+):
     app.command(cls=Command)(_command)
 
 
@@ -41,6 +49,7 @@ def _root(
     \b
     Examples:
       dragsim curves --rho 0.8 --c 1.96    the paper's Figure 1
+      dragsim infer FILE --target COLUMN   sharper estimates, with intervals
       dragsim assess FILE --target COLUMN  will my unlabelled rows help?
       dragsim COMMAND --help               a command's options and examples
     """  # noqa: D301  (\b tells Typer not to rewrap the paragraph)

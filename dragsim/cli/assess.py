@@ -55,22 +55,8 @@ def assess(
         output.protect(file, unlabeled)
         from dragsim import learn
 
-        data = learn.read_data(
-            file,
-            target,
-            unlabeled=unlabeled,
-            features=feature,
-            ignore=ignore,
-            categorical=categorical,
-            missing=missing,
-            decimal=decimal,
-            dates=dates,
-            encoding=encoding,
-            sheet=sheet,
-            header_rows=header_rows,
-        )
         result = learn.assess(
-            data,
+            options.data_of(context),
             task=task,
             learner=learner,
             ratio=ratio,

@@ -24,6 +24,7 @@ _OPTION_NAMES = {
     "datasets": "dataset",
     "learners": "learner",
     "features": "feature",
+    "terms": "term",
 }
 _MENTION = re.compile(r'`(?P<argument>[a-z_]+)(?:="?(?P<value>[^`"]*)"?)?`')
 

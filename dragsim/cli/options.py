@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dragsim import defaults
 from dragsim.cli import parsing
+
+if TYPE_CHECKING:
+    from dragsim.data.sample import Data
 
 
 def number(name: str, text: str) -> Any:
@@ -91,3 +94,23 @@ Store = Annotated[
 Scheduler = Annotated[
     str | None, word("--scheduler", "Run on a Dask cluster: tcp://HOST:8786.", "ADDRESS")
 ]
+
+
+def data_of(context: typer.Context) -> "Data":
+    """Read the rows that a command's file options describe."""
+    from dragsim import learn
+
+    given = context.params
+    alike = [
+        "unlabeled",
+        "ignore",
+        "categorical",
+        "missing",
+        "decimal",
+        "dates",
+        "encoding",
+        "sheet",
+        "header_rows",
+    ]
+    settings = {name: given[name] for name in alike}
+    return learn.read_data(given["file"], given["target"], features=given["feature"], **settings)

@@ -23,8 +23,13 @@ if TYPE_CHECKING:
     from dragsim.learn.dragging.drssl import DensityRatioRegressor as DensityRatioRegressor
     from dragsim.learn.dragging.estimators import DraggingClassifier as DraggingClassifier
     from dragsim.learn.dragging.estimators import DraggingRegressor as DraggingRegressor
-    from dragsim.learn.inference.assess import Assessment as Assessment
-    from dragsim.learn.inference.assess import assess as assess
+    from dragsim.learn.inference.assessment.assess import Assessment as Assessment
+    from dragsim.learn.inference.assessment.assess import assess as assess
+    from dragsim.learn.inference.estimates.estimate import Estimate as Estimate
+    from dragsim.learn.inference.infer import Inference as Inference
+    from dragsim.learn.inference.infer import infer as infer
+    from dragsim.learn.inference.predict import Prediction as Prediction
+    from dragsim.learn.inference.predict import predict as predict
     from dragsim.learn.ratios.calibrated import CalibratedRatio as CalibratedRatio
     from dragsim.learn.ratios.kulsif import KuLSIF as KuLSIF
     from dragsim.learn.ratios.loglinear import LogLinearRatio as LogLinearRatio
@@ -46,8 +51,13 @@ _HOMES = {
     "BiasVariance": "learn.blending.bias_variance",
     "PocketPerceptron": "learn.blending.perceptron",
     "DecisionStump": "learn.blending.stump",
-    "assess": "learn.inference.assess",
-    "Assessment": "learn.inference.assess",
+    "assess": "learn.inference.assessment.assess",
+    "Assessment": "learn.inference.assessment.assess",
+    "infer": "learn.inference.infer",
+    "Inference": "learn.inference.infer",
+    "Estimate": "learn.inference.estimates.estimate",
+    "predict": "learn.inference.predict",
+    "Prediction": "learn.inference.predict",
     "read_data": "data.sample",
     "Data": "data.sample",
 }

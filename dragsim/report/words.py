@@ -43,3 +43,14 @@ def listed(names: Sequence[object], most: int = 12) -> str:
     if len(names) > most:
         return f"{shown} and {len(names) - most:,} more"
     return shown
+
+
+def to_error(value: float, se: float) -> str:
+    """Format a value to the second digit of a standard error."""
+    if not (0 < se < math.inf and math.isfinite(value)):
+        return f"{value:z.5g}"
+    last = math.floor(math.log10(se)) - 1  # the power of ten of the last digit shown
+    if -7 <= last <= 7:
+        return f"{round(value, -last):z,.{max(-last, 0)}f}"
+    first = math.floor(math.log10(abs(value))) if value else last
+    return f"{value:.{min(max(first - last, 0), 15)}e}"

@@ -12,7 +12,7 @@ class DragsimWarning(UserWarning):
 
 
 class InputError(Exception):
-    """An argument or a file cannot be used. It is always a `ValueError` or a `TypeError` too.
+    """An argument or a file cannot be used. It is a `ValueError`, `TypeError` or `KeyError` too.
 
     Attributes
     ----------
@@ -47,3 +47,10 @@ class InputTypeError(InputError, TypeError):
 
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
+
+
+class InputKeyError(InputError, KeyError):
+    """A name that a result does not have."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put it in quotes

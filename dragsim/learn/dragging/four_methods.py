@@ -8,6 +8,7 @@ import numpy as np
 import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dragsim.arrays import Floats, Targets
@@ -18,6 +19,7 @@ from dragsim.learn.models.splits import dealt_folds
 from dragsim.learn.models.weighting import fit_weighted, takes_weights
 from dragsim.learn.models.wrapping import seeded
 from dragsim.learn.ratios.choice import RatioChoice, fitted_ratio
+from dragsim.methods import METHODS
 from dragsim.runtime.seeds import sklearn_seed
 
 MAX_BAGS = 10_000
@@ -107,6 +109,18 @@ class Comparison:
             # Any unlabelled rows switch the known weights on.
             found["dragging"] = ensemble.fit(X, y, X_unlabeled=X).predict(X_test)
         return found
+
+    def model(self, method: str, X: Floats, y: Targets, U: Floats, rng: np.random.Generator) -> Any:
+        """Return one method, fitted as in `predictions`, as a pipeline that takes raw rows."""
+        scaler = StandardScaler().fit(X)
+        weights = self.weights(X, y, U) if METHODS[method].weighted else np.ones(len(X))
+        X = scaler.transform(X)
+        estimator = tuned(self.learner, X, y, rng, classes=self.classes)
+        if method in ("base", "dr-ssl"):
+            fitted = _fitted(estimator, X, y, weights if method == "dr-ssl" else None)
+        else:
+            fitted = self._ensemble(estimator, weights, sklearn_seed(rng)).fit(X, y, X_unlabeled=X)
+        return make_pipeline(scaler, fitted)
 
     def _ensemble(self, estimator: Estimator, weights: Floats, seed: int) -> Estimator:
         ratio = _Known(weights)

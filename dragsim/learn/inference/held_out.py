@@ -1,17 +1,19 @@
 """The four methods' held-out losses, by cross-validation on the labelled rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from dragsim.arrays import Floats, Indices, Targets
 from dragsim.learn.dragging.four_methods import Comparison
+from dragsim.learn.inference.target import Target
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.splits import dealt_folds
 from dragsim.learn.ratios.base import is_concentrated
 from dragsim.methods import METHODS
+from dragsim.report.words import to_error
 from dragsim.runtime.seeds import stream
 from dragsim.runtime.units import Execution
 
@@ -34,6 +36,7 @@ class Loss:
     difference: float | None = None
     difference_se: float | None = None
     p_value: float | None = None  # one-sided, for a lower loss
+    balanced_error: float | None = None  # the mean of the classes' error rates
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,8 @@ class _Fold:
     def key(self) -> str:
         return str(self.index)
 
-    def __call__(self) -> tuple[dict[str, float], bool]:
-        """Return each method's loss, and whether a few rows carried nearly all the weight.
+    def __call__(self) -> tuple[dict[str, Targets], bool]:
+        """Return each method's predictions, and whether a few rows carried nearly all the weight.
 
         Weights, tuning and scaling see the training part only.
         """
@@ -71,7 +74,7 @@ class _Fold:
         with isolated():
             weights = comparison.weights(X, y, problem.U)
             predictions = comparison.predictions(X, y, weights, problem.X[self.test], rng)
-        return comparison.mean_losses(predictions, problem.y[self.test]), is_concentrated(weights)
+        return predictions, is_concentrated(weights)
 
 
 def mean_and_se(by_fold: Floats, sizes: list[int]) -> tuple[float, float]:
@@ -96,9 +99,22 @@ def held_out_losses(problem: Problem, execution: Execution) -> tuple[list[Loss],
     units = [_Fold(problem, index, train, test) for index, (train, test) in enumerate(splits)]
     with execution.running(lambda: units, label="Folds", processes=True) as results:
         folds, degenerate = zip(*(result for _, result in results), strict=True)
-    by_method = {name: np.array([fold[name] for fold in folds]) for name in folds[0]}
-    sizes = [len(test) for _, test in splits]
-    return [_loss(name, by_method, sizes) for name in by_method], sum(degenerate)
+    y = [problem.y[test] for _, test in splits]
+    fold_losses = list(map(problem.comparison.mean_losses, folds, y))
+    by_method = {name: np.array([fold[name] for fold in fold_losses]) for name in folds[0]}
+    losses = []
+    for name in by_method:
+        loss = _loss(name, by_method, list(map(len, y)))
+        if problem.comparison.classes:
+            predicted = np.concatenate([np.ravel(fold[name]) for fold in folds])
+            loss = replace(loss, balanced_error=balanced_error(predicted, np.concatenate(y)))
+        losses.append(loss)
+    return losses, sum(degenerate)
+
+
+def balanced_error(predicted: Targets, y: Targets) -> float:
+    """Return the mean of the classes' error rates, in which a rare class counts fully."""
+    return float(np.mean(np.bincount(y, weights=predicted != y) / np.bincount(y)))
 
 
 def _loss(method: str, by_method: dict[str, Floats], sizes: list[int]) -> Loss:
@@ -111,3 +127,19 @@ def _loss(method: str, by_method: dict[str, Floats], sizes: list[int]) -> Loss:
         change = change_se = 0.0
     p_value = float(stdtr(FOLDS - 1, change / change_se)) if change_se else 1.0
     return Loss(method, loss, se, rival, change, change_se, p_value)
+
+
+def baseline(target: Target) -> str:
+    """Return a sentence on the loss of a model that uses no column, to judge the others by."""
+    if not target.classes:
+        variance = float(target.values.var(ddof=1))
+        shown = to_error(variance, variance / 10)
+        return f"Always predicting the mean has a squared error of {shown}."
+    counts = np.bincount(target.values)
+    error_rate = 1 - counts.max() / counts.sum()
+    commonest = target.classes[int(counts.argmax())]
+    sentence = (
+        f"Always predicting {commonest} has an error rate of {error_rate:.3f}. Its balanced error "
+        f"rate, in which each class counts equally, is {1 - 1 / len(counts):.3f}."
+    )
+    return sentence

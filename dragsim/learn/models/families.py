@@ -72,5 +72,22 @@ class Logistic(Family):
         return y * self.mean(-eta) - (1 - y) * self.mean(eta)
 
 
+class Poisson(Family):
+    """Poisson regression, for y of at least 0: μ = exp(η)."""
+
+    name = "poisson"
+    least_slope = 1e-9
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def slope(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def loss(self, eta: Floats, y: Floats) -> float:
+        return float(np.sum(np.exp(eta) - y * eta))
+
+
+POISSON = Poisson()
 LINEAR = Linear()
 LOGISTIC = Logistic()

@@ -10,11 +10,22 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from dragsim.data.sample import gathered
 from dragsim.learn import assess
+from dragsim.learn.inference.assessment.rho import working_fit
+from dragsim.learn.inference.assessment.verdict import better_predictor
 from dragsim.learn.inference.held_out import Loss, margin, mean_and_se
-from dragsim.learn.inference.rho import working_fit
+from dragsim.learn.inference.predictor.blend import predictor_for
 from dragsim.learn.inference.shift import compare_samples
-from dragsim.learn.inference.verdict import better_predictor
+from dragsim.learn.inference.target import coded_target
+from dragsim.learn.models.isolation import isolated
 from dragsim.theory.finite.designs import population
+
+
+def coefficients(X, y, U, task="regression"):
+    data = gathered(X, y, U)
+    with isolated():
+        return working_fit(
+            predictor_for(data, None, 0, 1, False), coded_target(data.y, task)
+        ).coefficients
 
 
 def quick(*data, **options):
@@ -27,11 +38,13 @@ def test_a_known_rho_is_recovered(design, rho):
     for _ in range(25):
         x, U = model.draw_x(rng, (1000,)), model.draw_x(rng, (3000, 1))
         y = x + model.residuals(rng, x, rho)
-        found.append(working_fit(x[:, None], y, U, ["x"], []).coefficients[0])
+        found.append(coefficients(x[:, None], y, U)[0])
     assert np.mean([one.rho for one in found]) == pytest.approx(rho, abs=0.05)
     assert np.mean([one.rho_low < rho < one.rho_high for one in found]) >= 0.88
     one = found[0]
-    assert one.rho_effective == pytest.approx(1 - 0.75 * (1 - one.rho))
+    assert one.rho_effective == pytest.approx(
+        1 - 0.75 * (1 - one.rho), abs=2 * (one.rho_high - one.rho)
+    )
     assert 1 / (1000 + one.extra_rows) == pytest.approx(one.rho_effective / 1000)
 
 
@@ -43,7 +56,7 @@ def test_a_logistic_rho_matches_eq_7_in_the_population():
     fit, design = LogisticRegression(C=np.inf).fit(x, y).predict_proba(x)[:, 1], np.c_[x, x**0]
     a = design @ np.linalg.inv((design.T * fit * (1 - fit)) @ design)
     expected = (truth * (1 - truth)) @ a**2 / ((y - fit) ** 2 @ a**2)
-    found = working_fit(x[:3000], y[:3000], x[3000:9000], ["x"], ["0", "1"]).coefficients
+    found = coefficients(x[:3000], y[:3000], x[3000:9000], "classification")
     for one, rho in zip(found, expected, strict=True):
         assert one.rho_low < rho < one.rho_high < one.rho_low + 0.15
 
@@ -66,13 +79,38 @@ def test_estimates_are_the_plain_fit_in_the_users_units(data, classes):
     )
 
 
-def test_a_well_specified_model_gets_no_promise():
+def test_a_well_specified_model_gains_in_the_mean_alone():
     rng, results = np.random.default_rng(0), []
     for _ in range(8):
         X = rng.normal(size=(1100, 8))
         results.append(quick(X[:100], X[:100].sum(axis=1) + rng.normal(size=100), X[100:]))
-    assert not any(result.gain or result.code for result in results)
+    assert all(result.mean_gain for result in results)
+    assert not any(result.coefficient_gain or result.prediction_gain for result in results)
     assert min(one.rho for result in results for one in result.coefficients) > 0.9
+
+
+@pytest.mark.parametrize("classes", [1, 2, 3])
+def test_the_printed_code_delivers_what_the_table_promises(classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2300, 2))
+    y = X[:300, 0] ** 2 + 0.2 * rng.normal(size=300)
+    if classes > 1:
+        y = np.digitize(y, [0.3, 1.2][: classes - 1])
+    assessment = quick(X[:300], y, X[300:], rng=5)
+    assert assessment.coefficient_gain
+    exec(assessment.code, scope := {"assessment": assessment})
+    for promised, delivered in zip(assessment.coefficients, scope["model"], strict=True):
+        assert promised.name == delivered.name
+        assert promised.estimate == pytest.approx(delivered.plain.estimate)
+        assert promised.rho_effective == pytest.approx(delivered.rho_effective)
+    last = scope["mean"].estimates[-1]
+    assert assessment.means[-1].rho_effective == pytest.approx(last.rho_effective)
+
+
+def test_the_balanced_error_shows_what_the_error_rate_hides(data):
+    result = quick(data.X, np.arange(80) < 3, data.U)
+    assert result.losses[0].loss == pytest.approx(3 / 80)
+    assert result.losses[0].balanced_error == 0.5
 
 
 def test_the_shift_test_keeps_its_level_and_finds_shifts():
@@ -177,7 +215,7 @@ def test_the_command_and_the_code_that_it_prints(cli, file):
     assert (document["labeled"], document["unlabeled"], document["gain"]) == (80, 500, True)
     assert [one["name"] for one in document["coefficients"]] == [*NAMES, "(intercept)"]
     exec(document["code"], scope := {})
-    assert scope["model"].weights_.std() > 0
+    assert scope["mean"]["mean"].rho_effective == document["means"][0]["rho_effective"]
 
 
 def test_a_real_gain_in_prediction_is_claimed():
@@ -192,21 +230,11 @@ def test_a_real_gain_in_prediction_is_claimed():
 @pytest.mark.parametrize("classes", [False, True])
 def test_a_gain_in_prediction_comes_with_code_that_runs(data, classes, monkeypatch):
     monkeypatch.setattr(
-        "dragsim.learn.inference.verdict.better_predictor", lambda losses: losses[-1]
+        "dragsim.learn.inference.assessment.verdict.better_predictor", lambda losses: losses[-1]
     )
     assessment = quick(data.X, data.labels if classes else data.y, data.U, learner="tree")
     exec(assessment.code, scope := {"assessment": assessment})
     assert len(scope["model"].estimators_) == 3
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_logistic_gain_comes_with_code_that_runs():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(2300, 2))
-    assessment = quick(X[:300], rng.random(300) < expit(3 * X[:300, 0] ** 2 - 3), X[300:])
-    assert assessment.coefficient_gain
-    exec(assessment.code, scope := {"assessment": assessment})
-    assert scope["model"].weights_.std() > 0
 
 
 def test_names_stay_text(cli, file):

@@ -11,9 +11,10 @@ from dragsim.data.frames import Rows
 from dragsim.data.sample import Data, gathered
 from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison
 from dragsim.learn.dragging.learners import LearnerChoice, as_learner
-from dragsim.learn.inference import snippet, verdict
+from dragsim.learn.inference.assessment import snippet, verdict
+from dragsim.learn.inference.assessment.rho import Coefficient, WorkingFit, working_fit
 from dragsim.learn.inference.held_out import FOLDS, SHIFT_STREAM, Loss, Problem, held_out_losses
-from dragsim.learn.inference.rho import Coefficient, WorkingFit, working_fit
+from dragsim.learn.inference.predictor.blend import MAX_LABELED, SMALL_JOB, predictor_for
 from dragsim.learn.inference.shift import Shift, compare_samples
 from dragsim.learn.inference.target import Target, coded_target
 from dragsim.learn.models.glm import family_of
@@ -26,9 +27,6 @@ from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
 from dragsim.runtime.units import Execution
 
-MAX_LABELED = 100_000
-_SMALL = 2_000_000  # with fewer values than this, starting processes costs more than it saves
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment(Result):
@@ -37,11 +35,11 @@ class Assessment(Result):
     Attributes
     ----------
     verdict : str
-    gain, prediction_gain, coefficient_gain : bool
-        The first is either of the others.
+    gain, prediction_gain, mean_gain, coefficient_gain : bool
+        The first is any of the others.
     code : str or None
         The lines of Python that get the gain.
-    coefficients : tuple
+    means, coefficients : tuple
         Each with ``name``, ``estimate``, ``rho``, ``rho_low``, ``rho_high``, ``rho_effective``
         and ``extra_rows``.
     losses : tuple
@@ -62,7 +60,7 @@ class Assessment(Result):
     True
     """
 
-    view_name = "dragsim.learn.inference.assessment_view:AssessmentView"
+    view_name = "dragsim.learn.inference.assessment.view:AssessmentView"
 
     data: Data
     target: Target
@@ -82,6 +80,16 @@ class Assessment(Result):
         return self.fit.coefficients
 
     @property
+    def means(self) -> tuple[Coefficient, ...]:
+        """The target's mean, or the classes' shares."""
+        return self.fit.means
+
+    @property
+    def mean_gain(self) -> bool:
+        """Whether the ρ of the mean, or of a share, is clearly below 1."""
+        return verdict.sharper_mean(self.fit, self.shift) is not None
+
+    @property
     def prediction_gain(self) -> bool:
         """Whether a weighted method clearly has a lower held-out loss."""
         return verdict.better_predictor(self.losses) is not None
@@ -89,12 +97,12 @@ class Assessment(Result):
     @property
     def coefficient_gain(self) -> bool:
         """Whether some slope's ρ is clearly below 1."""
-        return verdict.sharper_coefficient(self.coefficients, self.shift) is not None
+        return verdict.sharper_coefficient(self.fit, self.shift) is not None
 
     @property
     def gain(self) -> bool:
-        """Whether the verdict claims a gain of either kind."""
-        return self.prediction_gain or self.coefficient_gain
+        """Whether the verdict claims a gain of any kind."""
+        return self.prediction_gain or self.mean_gain or self.coefficient_gain
 
     @property
     def labeled(self) -> int:
@@ -139,9 +147,9 @@ def assess(
 ) -> Assessment:
     """Tell whether unlabelled rows would help, and by how much.
 
-    For each coefficient of a linear or logistic working model it estimates the paper's
-    ρ = V₂/V₁ = 1 − Var(ū)/Var(u) of eq. 7, with ū cross-fitted. It cross-validates base, bagging,
-    DR-SSL and dragging, and tests whether both samples come from one distribution.
+    For the mean, and for each coefficient of a linear or logistic model on all columns, it reports
+    the share of variance that `infer` leaves: the paper's ρ = V₂/V₁ of eq. 7. It cross-validates
+    base, bagging, DR-SSL and dragging, and tests whether both samples come from one distribution.
 
     Parameters
     ----------
@@ -181,7 +189,7 @@ def assess(
     >>> from dragsim.learn import assess
     >>> rng = np.random.default_rng(0)
     >>> X, U = rng.normal(size=(100, 2)), rng.normal(size=(1000, 2))
-    >>> assess(X, X[:, 0] + rng.normal(size=100), U).verdict
+    >>> assess(X, rng.normal(size=100), U).verdict
     'There is no measurable gain from these unlabelled rows.'
     """
     checks.choice("task", task, ("auto", *TASKS))
@@ -198,7 +206,7 @@ def assess(
         message = f"learner {chosen.name} cannot do {target.task}: choose another, or set `task`"
         raise InputValueError("learner", message)
 
-    small_job = chosen.name != "forest" and (50 * len(X) + len(U)) * X.shape[1] < _SMALL
+    small_job = chosen.name != "forest" and (50 * len(X) + len(U)) * X.shape[1] < SMALL_JOB
     if workers is None and small_job:
         workers = 1
     problem = Problem(X, target.values, U, Comparison(chosen, ratio, bags, classes), seed)
@@ -207,14 +215,16 @@ def assess(
     )
     names = list(data.X.columns)
     with isolated():
-        fit = working_fit(X, target.values, U, names, target.classes)
+        fit = working_fit(predictor_for(data, None, seed, workers, progress), target)
         shift = compare_samples(X, U, names, stream(seed, SHIFT_STREAM))
 
     code = None
     if winner := verdict.better_predictor(losses):
         code = snippet.for_prediction(data.source, problem, winner.method)
-    elif verdict.sharper_coefficient(fit.coefficients, shift):
-        code = snippet.for_coefficients(data.source, classes=classes)
+    slope = verdict.sharper_coefficient(fit, shift)
+    if slope or verdict.sharper_mean(fit, shift):
+        estimates = snippet.for_estimates(data, target, seed, model=slope is not None)
+        code = f"{estimates}\n\n{code}" if code else estimates
     return Assessment(
         data=data,
         target=target,

@@ -2,9 +2,12 @@
 
 from sklearn.preprocessing import StandardScaler
 
+from dragsim.data.sample import Data
 from dragsim.learn.dragging.four_methods import tuned
-from dragsim.learn.dragging.learners import LOGISTIC_HAS_ALPHA, is_built_in
+from dragsim.learn.dragging.learners import is_built_in
 from dragsim.learn.inference.held_out import TUNING_STREAM, Problem
+from dragsim.learn.inference.target import Target
+from dragsim.learn.models.glm import family_of
 from dragsim.learn.models.isolation import isolated
 from dragsim.runtime.seeds import stream
 
@@ -14,21 +17,23 @@ _PIPELINE_IMPORTS = (
 )
 
 
-def for_coefficients(source: str | None, *, classes: bool) -> str:
-    """Return code that fits the working model with calibrated weights."""
-    if classes:
-        unpenalised = "alpha=1e-9" if LOGISTIC_HAS_ALPHA else "C=1e9"
-        model = f'LogisticRegression({unpenalised}, solver="newton-cholesky")'
-        learner = f"make_pipeline(StandardScaler(), {model})"
-        imports = ["from sklearn.linear_model import LogisticRegression", *_PIPELINE_IMPORTS]
-        remark = "then see model.estimator_[-1].coef_, per standard deviation"
-    else:
-        learner = "None"
-        imports = []
-        remark = "then see model.coef_"
-    wrapper = "DensityRatioClassifier" if classes else "DensityRatioRegressor"
-    code = _lines(imports, source, learner, wrapper, "ratio='calibrated'")
-    return f"{code}  # {remark}"
+def for_estimates(data: Data, target: Target, seed: int, *, model: bool) -> str:
+    """Return the calls of `infer` that give the mean, and the model if that gains too."""
+    rows = (
+        "X, y, U"
+        if data.y.dtype.kind not in "fiub" or not target.classes
+        else "X, y.astype(str), U"
+    )
+    options = f", rng={seed}" if seed else ""
+    lines = [
+        f"from dragsim.learn import {'infer, read_data' if data.source else 'infer'}",
+        f"X, y, U = {data.source or 'assessment.data'}",
+        f"mean = infer({rows}{options})",
+    ]
+    if model:
+        family = family_of(classes=bool(target.classes)).name
+        lines.append(f'model = infer({rows}, terms=list(X), family="{family}"{options})')
+    return "\n".join(lines)
 
 
 def for_prediction(source: str | None, problem: Problem, method: str) -> str:

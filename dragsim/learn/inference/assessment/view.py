@@ -1,23 +1,22 @@
 """An assessment's tables, sentences and figure."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dragsim.learn.inference import verdict
-from dragsim.learn.inference.assess import Assessment
-from dragsim.learn.inference.held_out import FOLDS, Loss, margin
-from dragsim.learn.inference.rho import Coefficient
+from dragsim.learn.inference.assessment import verdict
+from dragsim.learn.inference.assessment.assess import Assessment
+from dragsim.learn.inference.assessment.rho import Coefficient
+from dragsim.learn.inference.held_out import FOLDS, Loss, baseline, margin
 from dragsim.learn.models.glm import family_of
 from dragsim.methods import METHODS
 from dragsim.report import escape, style
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
-from dragsim.report.words import decimals_for, listed, p_value, with_error
-from dragsim.theory.limit.exact import exact_curves
-from dragsim.theory.limit.views import panels
+from dragsim.report.words import listed, number, p_value, to_error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,13 +37,18 @@ _FINDINGS = (
     "verdict",
     "gain",
     "prediction_gain",
+    "mean_gain",
     "coefficient_gain",
     "code",
 )
 
 
-def _shortened(name: str, most: int = 22) -> str:
-    return name if len(name) <= most else f"{name[: most - 11]}…{name[-10:]}"
+def _worth(one: Coefficient) -> str:
+    return f"about {float(f'{one.extra_rows:.2g}'):,.0f} more labelled rows"
+
+
+def _wrapped(name: str) -> str:
+    return textwrap.fill(escape.plot_label(name), 28)
 
 
 class AssessmentView(View[Assessment]):
@@ -61,6 +65,7 @@ class AssessmentView(View[Assessment]):
             "settings": {key: getattr(found, key) for key in ("learner", "ratio", "bags", "seed")},
             **{key: getattr(found, key) for key in _FINDINGS},
             "columns": list(found.data.X.columns),
+            "means": [asdict(one) for one in found.means],
             "coefficients": [asdict(one) for one in found.coefficients],
             "losses": [asdict(one) for one in found.losses],
             "shift": asdict(found.shift),
@@ -76,24 +81,21 @@ class AssessmentView(View[Assessment]):
         return "error rate" if self.result.target.classes else "squared error"
 
     def _lowest(self) -> list[Coefficient]:
-        """Return a screenful of coefficients, those with the lowest ρ, in their own order."""
+        """Return the means, and a screenful of the coefficients with the lowest ρ, in order."""
         lowest = sorted(self.result.coefficients, key=lambda one: one.rho)[:_SCREEN_ROWS]
-        return [one for one in self.result.coefficients if one in lowest]
+        return [*self.result.means, *(one for one in self.result.coefficients if one in lowest)]
 
     def tables(self, *, compact: bool) -> list[Table]:
-        if not self.result.coefficients:
-            return [self._losses_table()]
         return [self._rho_table(compact=compact), self._losses_table()]
 
     def _rho_table(self, *, compact: bool) -> Table:
-        everything = self.result.coefficients
+        everything = [*self.result.means, *self.result.coefficients]
         shown = self._lowest() if compact else everything
-        title = "Share ρ of each coefficient's variance that unlabelled rows cannot remove"
+        title = "Share ρ of each estimate's variance that unlabelled rows cannot remove"
         if len(shown) < len(everything):
-            title += f" (the lowest {len(shown)} of {len(everything)})"
-        names = [_shortened(one.name) if compact else one.name for one in shown]
+            title += f" (the lowest {_SCREEN_ROWS} of {len(self.result.coefficients)} coefficients)"
         columns = [
-            Column("coefficient", names, left=True),
+            Column("quantity", [one.name for one in shown], left=True),
             Column("plain fit", [f"{one.estimate:.4g}" for one in shown]),
             Column("ρ", [f"{one.rho:.2f}" for one in shown]),
             Column("95% interval", [f"{one.rho_low:.2f} to {one.rho_high:.2f}" for one in shown]),
@@ -104,17 +106,22 @@ class AssessmentView(View[Assessment]):
 
     def _losses_table(self) -> Table:
         losses = self.result.losses
-        decimals = decimals_for(losses[0].loss)
-        differences = [
-            with_error(one.difference, one.difference_se, decimals + 1) for one in losses
-        ]
+
+        def with_error(value: float | None, se: float | None) -> str:
+            if value is None or se is None:
+                return "-"
+            return f"{to_error(value, se)} ± {to_error(se, se)}"
+
+        differences = [with_error(one.difference, one.difference_se) for one in losses]
         columns = [
             Column("method", [METHODS[one.method].label for one in losses], left=True),
-            Column("loss", [with_error(one.loss, one.se, decimals) for one in losses]),
+            Column("loss", [with_error(one.loss, one.se) for one in losses]),
             Column("against", [one.against or "-" for one in losses], left=True),
             Column("difference", differences),
             Column("p (lower)", [p_value(one.p_value) for one in losses]),
         ]
+        if self.result.target.classes:
+            columns.append(Column("balanced", [number(one.balanced_error) for one in losses]))
         settings = f"{self.result.learner} learner, {self.result.ratio} weights, {FOLDS} folds"
         return Table(f"Held-out {self._loss_name}, ± s.e.: {settings}", columns)
 
@@ -122,6 +129,7 @@ class AssessmentView(View[Assessment]):
 
     def notes(self) -> list[str]:
         notes = [*self.result.data.notes, *self.remarks()]
+        notes.append(baseline(self.result.target))
         weighted = [one for one in self.result.losses if METHODS[one.method].weighted]
         if all(one.difference_se == 0 for one in weighted):
             notes.append("The weights changed no held-out loss.")
@@ -138,7 +146,7 @@ class AssessmentView(View[Assessment]):
         remarks = [self._task_sentence()]
         if not found.coefficients:
             remarks.append(
-                f"ρ cannot be estimated: {found.data.X.shape[1]:,} columns are too many for "
+                f"The model cannot be fitted: {found.data.X.shape[1]:,} columns are too many for "
                 f"{found.labeled:,} labelled rows. Choose fewer with `features`."
             )
         if found.fit.collinear:
@@ -179,7 +187,7 @@ class AssessmentView(View[Assessment]):
             sentences.append("There is no measurable gain from these unlabelled rows.")
         if found.gain and found.data.suspect:
             sentences.append("But check the outlying value first.")
-        elif found.coefficient_gain and not found.prediction_gain:
+        elif found.gain and not found.prediction_gain:
             sentences.append("The held-out loss does not show better predictions.")
         if found.shift.detected:
             sentences.append(
@@ -202,26 +210,27 @@ class AssessmentView(View[Assessment]):
                 f"{-100 * winner.difference / rival_loss:.2g}% less held-out loss than "
                 f"{winner.against}."
             )
-        best = verdict.sharper_coefficient(found.coefficients, found.shift)
-        if best:
-            subject = "They also sharpen" if winner else "The unlabelled rows sharpen"
+        if mean := verdict.sharper_mean(found.fit, found.shift):
+            subject = "They also sharpen" if sentences else "The unlabelled rows sharpen"
+            sentences.append(f"{subject} the {mean.name}: they are worth {_worth(mean)}.")
+        if slope := verdict.sharper_coefficient(found.fit, found.shift):
+            subject = "They also sharpen" if sentences else "The unlabelled rows sharpen"
             model = family_of(classes=bool(found.target.classes)).name
-            rows = float(f"{best.extra_rows:.2g}")
             sentences.append(
-                f"{subject} the {model} model's coefficients: for {best.name}, they are worth up "
-                f"to about {rows:,.0f} more labelled rows."
+                f"{subject} the {model} model's coefficients: for {slope.name}, they are worth "
+                f"{_worth(slope)}."
             )
         return sentences
 
     # The figure
 
     def layout(self) -> Layout:
-        return Layout(1, 3, (10, 3.9))
+        return Layout(1, 3, (11, max(3.9, 1.4 + 0.27 * len(self._lowest()))))
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         self._draw_rho(axes[0])
-        self._draw_losses(axes[1])
-        self._draw_figure_1(axes[2])
+        self._draw_worth(axes[1])
+        self._draw_losses(axes[2])
 
     def _draw_rho(self, ax: "Axes") -> None:
         shown = self._lowest()
@@ -229,10 +238,10 @@ class AssessmentView(View[Assessment]):
         ax.axvline(1, color="0.6", linewidth=0.8)
         ax.hlines(at, [c.rho_low for c in shown], [c.rho_high for c in shown], color=style.DARK)
         ax.plot([c.rho for c in shown], at, "o", color=style.DARK)
-        ax.set_yticks(at, [escape.plot_label(_shortened(c.name)) for c in shown])
-        title = "ρ, with 95% intervals" if shown else "ρ cannot be estimated"
-        if len(shown) < len(self.result.coefficients):
-            title += f"\n(lowest {len(shown)})"
+        ax.set_yticks(at, [_wrapped(c.name) for c in shown])
+        title = "ρ, with 95% intervals"
+        if len(self.result.coefficients) > _SCREEN_ROWS:
+            title += f"\n(lowest {_SCREEN_ROWS} coefficients)"
         ax.set(xlim=(0, 1.05), ylim=(max(len(shown), 1) - 0.5, -0.5))
         ax.set(xlabel="ρ (1: no gain)", title=title)
 
@@ -254,22 +263,15 @@ class AssessmentView(View[Assessment]):
         ax.set(ylim=(len(paired) - 0.5, -0.5), xlabel=f"difference in {self._loss_name}")
         ax.set_title("Held-out loss, with 95% intervals")
 
-    def _draw_figure_1(self, ax: "Axes") -> None:
-        best = verdict.most_promising(self.result.coefficients)
-        rho = best.rho_effective if best else 1.0
-        if best is None:
-            whose = "as ρ is unknown"
-        elif rho > 0.995:
-            whose = "where the weights change nothing"
-        else:
-            whose = f"for {escape.plot_label(_shortened(best.name))}"
-        panels.draw_panel(ax, "mse", exact_curves(rho), None)
-        ax.set_title(f"Figure 1 at effective ρ = {rho:.2f},\n{whose}")
+    def _draw_worth(self, ax: "Axes") -> None:
+        shown = self._lowest()
+        ax.barh(range(len(shown)), [one.extra_rows for one in shown], 0.6, color=style.DARK)
+        ax.set(ylim=(len(shown) - 0.5, -0.5), yticks=[], xlabel="further labelled rows")
+        ax.set_xlim(0, max(ax.get_xlim()[1], self.result.labeled / 10))
+        ax.set_title("What the unlabelled rows are worth")
 
     def decorate(self, figure: "Figure") -> None:
         found = self.result
-        handles, labels = figure.axes[2].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside lower right", ncols=4)
         settings = f"{found.learner} learner, {found.ratio} weights, {found.bags} bags"
         sizes = f"n = {found.labeled:,}, N = {found.unlabeled:,}"
         figure.suptitle(f"{sizes}; {escape.plot_label(settings)}")

@@ -1,0 +1,84 @@
+"""dragsim infer."""
+
+from typing import Annotated
+
+import typer
+
+from dragsim import defaults
+from dragsim.cli import options
+from dragsim.cli.messages import reporting
+from dragsim.cli.options import number, word
+from dragsim.cli.output import Output
+from dragsim.runtime.errors import InputValueError
+
+
+def infer(
+    context: typer.Context,
+    file: options.File,
+    target: options.Target,
+    unlabeled: options.Unlabeled = None,
+    term: Annotated[
+        list[str] | None, word("--term", "A column of the model; repeatable.", "COLUMN")
+    ] = None,
+    formula: Annotated[
+        str | None, word("--formula", 'The model, as in "a + log(b) + C(c)".', "TEXT")
+    ] = None,
+    family: Annotated[str, word("--family", "auto, linear, logistic or poisson.")] = "auto",
+    quantile: Annotated[
+        float | None, number("--quantile", "Estimate this quantile, such as 0.5.")
+    ] = None,
+    by: Annotated[
+        str | None, word("--by", "Estimate for each value of this column.", "COLUMN")
+    ] = None,
+    level: Annotated[float, number("--level", "The intervals' level.")] = defaults.LEVEL,
+    half_width: Annotated[
+        float | None, number("--half-width", "Tell how many labels this half-width needs.")
+    ] = None,
+    feature: options.Feature = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    header_rows: options.HeaderRows = None,
+    format: options.Format = "table",
+    out: options.Out = None,
+    figure: options.Figure = None,
+    no_figure: options.NoFigure = False,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Estimate a mean, shares, a quantile or a model, with intervals.
+
+    All columns serve to predict the target, so the unlabelled rows can shorten the intervals. The
+    labelled rows must be a random sample of independent rows.
+
+    \b
+    Examples:
+      dragsim infer houses.csv --target price
+      dragsim infer houses.csv --target price --quantile 0.5 --by district
+      dragsim infer houses.csv --target price --formula "log(area) + C(rooms)"
+    """  # noqa: D301
+    with reporting(context, quiet=quiet):
+        if term and formula is not None:
+            raise InputValueError("formula", "formula cannot be given together with --term")
+        output = Output(context, format, out, figure, no_figure)
+        output.protect(file, unlabeled)
+        from dragsim import learn
+
+        result = learn.infer(
+            options.data_of(context),
+            terms=term or formula,
+            family=family,
+            quantile=quantile,
+            by=by,
+            level=level,
+            half_width=half_width,
+            rng=seed,
+            workers=workers,
+            progress=not quiet,
+        )
+        output.deliver(result)

@@ -1,0 +1,1 @@
+"""`assess`: whether unlabelled rows would help, and by how much."""

@@ -1,0 +1,134 @@
+"""ρ = V₂/V₁ of eq. 7 for the mean and for each coefficient, as `infer` reaches it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from dragsim import defaults
+from dragsim.arrays import Floats, Indices
+from dragsim.learn.inference.estimates import summaries
+from dragsim.learn.inference.estimates.coefficients import Design, coefficients
+from dragsim.learn.inference.estimates.estimate import Gain
+from dragsim.learn.inference.predictor.blend import Predictor
+from dragsim.learn.inference.target import Target
+from dragsim.learn.inference.terms import INTERCEPT
+from dragsim.learn.models import crossfit, glm
+from dragsim.learn.models.glm import Separation, WorkingModel
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """A coefficient of the plain supervised fit, and what unlabelled rows can do for it.
+
+    Attributes
+    ----------
+    rho, rho_low, rho_high : float
+        The share of its variance that no number of unlabelled rows removes, with a 95% interval.
+    rho_effective : float
+        The share that `infer` leaves at this n and N.
+    extra_rows : float
+        The further labelled rows that would remove as much.
+    """
+
+    name: str
+    estimate: float
+    rho: float
+    rho_low: float
+    rho_high: float
+    rho_effective: float
+    extra_rows: float
+
+
+@dataclass(frozen=True)
+class WorkingFit:
+    """The mean, or each class's share; the coefficients, the intercept last; what limits them.
+
+    There are no coefficients if the columns are too many for the labelled rows.
+    """
+
+    means: tuple[Coefficient, ...]
+    coefficients: tuple[Coefficient, ...]
+    gains: dict[Coefficient, Gain]
+    collinear: tuple[str, ...]
+    separations: tuple[Separation, ...]
+
+
+def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
+    """Do what `infer` does for the mean, and for the model with every column as a term."""
+    X = predictor.X
+    U = predictor.U
+    n = len(X)
+    classes = bool(target.classes)
+    family = glm.family_of(classes=classes)
+    outcomes = glm.responses(target.values, classes=classes)
+    prefixes = [f"{label}: " for label in target.classes] if len(outcomes) > 1 else [""]
+    mean_names = [f"share of {label}" for label in target.classes[-len(outcomes) :]] or ["mean"]
+
+    mean = X.mean(axis=0)
+    sd = np.sqrt((n * X.var(axis=0) + len(U) * U.var(axis=0)) / (n + len(U)))
+    standard = (X - mean) / sd
+    columns = glm.independent_columns(standard)
+    has_model = n >= len(columns) + 1 + glm.SPARE_ROWS
+    terms = [*(predictor.names[j] for j in columns), INTERCEPT]
+    design = Design([*predictor.names, INTERCEPT], *(_with_ones(rows) for rows in (X, U)))
+    if len(columns) < X.shape[1] and has_model:
+        design = _without_collinear(design)
+
+    gains = {}
+
+    def reported(name: str, estimate: float, gain: Gain) -> Coefficient:
+        one = coefficient(name, estimate, gain, n)
+        gains[one] = gain
+        return one
+
+    means = []
+    slopes = []
+    separations = []
+    for prefix, mean_name, y in zip(prefixes, mean_names, outcomes, strict=True):
+        predicted = predictor(y)
+        average = summaries.share if np.isin(y, (0, 1)).all() else summaries.mean
+        (one,) = average(mean_name, y, predicted, defaults.LEVEL, n).estimates
+        means.append(reported(mean_name, one.plain.estimate, one.gain))
+        if not has_model:
+            continue
+        model = WorkingModel.fit(family, standard, y, columns)
+        if model.separation and model.separation not in separations:
+            separations.append(model.separation)
+        found = coefficients(family, design, y, predicted, defaults.LEVEL, n)
+        by_term = {one.name: one.gain for one in found.estimates}
+        for term, estimate in zip(terms, _to_units(mean, sd, columns) @ model.coef, strict=True):
+            slopes.append(reported(prefix + term, float(estimate), by_term.get(term, Gain())))
+    collinear = [name for j, name in enumerate(predictor.names) if has_model and j not in columns]
+    return WorkingFit(tuple(means), tuple(slopes), gains, tuple(collinear), tuple(separations))
+
+
+def _with_ones(rows: Floats) -> Floats:
+    return np.column_stack([rows, np.ones(len(rows))])
+
+
+def _without_collinear(design: Design) -> Design:
+    """Drop the terms that are collinear in all rows, as `infer` does."""
+    kept = [*glm.independent_columns(np.vstack([design.labeled, design.unlabeled])[:, :-1]), -1]
+    return Design(
+        [design.names[j] for j in kept], design.labeled[:, kept], design.unlabeled[:, kept]
+    )
+
+
+def _to_units(mean: Floats, sd: Floats, columns: Indices) -> Floats:
+    """Return the map from standardised coefficients, intercept first, to the user's, it last."""
+    to_units = np.zeros((len(columns) + 1, len(columns) + 1))
+    to_units[:-1, 1:] = np.diag(1 / sd[columns])  # slope = β/sd
+    to_units[-1] = [1, *-(mean / sd)[columns]]  # intercept = β₀ − Σ β·mean/sd
+    return to_units
+
+
+def coefficient(name: str, estimate: float, gain: Gain, n: int) -> Coefficient:
+    """Return an estimate with its gain, and the interval of ρ by the delta method."""
+    margin = ndtri(0.975) * gain.log_se
+    undetectable = crossfit.GATE**2 / n  # a share too small for these labels to show
+    low = gain.rho * math.exp(-margin) / (1 + undetectable)
+    high = min(gain.rho * math.exp(min(margin, 700)), 1.0)
+    extra_rows = n / gain.rho_effective - n
+    return Coefficient(name, estimate, gain.rho, low, high, gain.rho_effective, extra_rows)

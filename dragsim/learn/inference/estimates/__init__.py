@@ -1,0 +1,1 @@
+"""Means, quantiles and coefficients, corrected by predictions on the unlabelled rows."""

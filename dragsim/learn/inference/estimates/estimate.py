@@ -1,0 +1,101 @@
+"""One quantity's estimate and interval, with and without the unlabelled rows."""
+
+import math
+from dataclasses import dataclass
+
+from scipy.special import ndtri, stdtr, stdtrit
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate, its standard error, its interval, and the two-sided p-value for 0."""
+
+    estimate: float
+    se: float
+    low: float
+    high: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The share of the plain variance that is left: at this N, and with endless unlabelled rows."""
+
+    rho_effective: float = 1.0
+    effective_log_se: float = math.inf  # the standard error of its logarithm
+    rho: float = 1.0
+    log_se: float = math.inf
+
+
+@dataclass(frozen=True)
+class Estimate(Interval):
+    """What `infer` found for one quantity.
+
+    Attributes
+    ----------
+    name : str
+    estimate, se, low, high, p_value : float
+        With the unlabelled rows. The p-value is two-sided, for the value 0.
+    plain
+        The same five, from the labelled rows alone.
+    rho_effective : float
+        The share of the plain variance that is left: V₂/V₁ of eq. 7, at this n and N.
+    extra_rows : float
+        The further labelled rows that would remove as much: n/`rho_effective` − n.
+    group : str or None
+        The value of the column `by`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dragsim.learn import infer
+    >>> X = np.random.default_rng(0).normal(size=(1100, 1))
+    >>> mean = infer(X[:100], X[:100, 0] ** 2, X[100:])["mean"]
+    >>> mean.se < mean.plain.se / 2
+    True
+    """
+
+    name: str
+    plain: Interval
+    gain: Gain
+    labeled: int
+    group: str | None = None
+
+    @property
+    def rho_effective(self) -> float:
+        """The share of the plain variance that is left."""
+        return self.gain.rho_effective
+
+    @property
+    def extra_rows(self) -> float:
+        """What the unlabelled rows were worth, in labelled ones."""
+        return self.labeled / self.rho_effective - self.labeled
+
+
+def t_quantile(df: float, level: float) -> float:
+    """Return the number of standard errors on each side of an estimate."""
+    return float(stdtrit(df, (1 + level) / 2))
+
+
+def two_sided(distance: float, se: float, df: float) -> float:
+    """Return the p-value of an estimate that is `distance` from the hypothesis."""
+    if se == 0:
+        return float(distance == 0)
+    return float(2 * stdtr(df, -abs(distance) / se))
+
+
+def t_interval(estimate: float, se: float, df: float, level: float) -> Interval:
+    """Return estimate ± t·se."""
+    margin = t_quantile(df, level) * se
+    return Interval(estimate, se, estimate - margin, estimate + margin, two_sided(estimate, se, df))
+
+
+def share_interval(found: Interval, rows: float, level: float) -> Interval:
+    """Return Wilson's interval for a share as sure as one of `rows` rows. It stays in [0, 1]."""
+    p = min(max(found.estimate, 0.0), 1.0)
+    k = float(ndtri((1 + level) / 2)) ** 2 / rows
+    centre = (p + k / 2) / (1 + k)
+    margin = math.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
+    low = max(min(centre - margin, p), 0.0)
+    high = min(max(centre + margin, p), 1.0)
+    return Interval(p, found.se, low, high, found.p_value)

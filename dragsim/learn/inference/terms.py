@@ -1,0 +1,141 @@
+"""Turn a user's columns into a model's terms, or into groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dragsim.arrays import Floats, Mask
+from dragsim.data.coding import MAX_CATEGORIES, MISSING, Category, Coding
+from dragsim.data.sample import Data
+from dragsim.data.sheet import key
+from dragsim.learn.inference.estimates.coefficients import Design
+from dragsim.learn.inference.estimates.summaries import Group
+from dragsim.learn.models.glm import SPARE_ROWS, independent_columns
+from dragsim.report.words import listed
+from dragsim.runtime.checks import suggestion
+from dragsim.runtime.errors import InputValueError
+
+INTERCEPT = "(intercept)"
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column in the labelled rows and then the unlabelled ones, with NaN for a gap.
+
+    If it has `labels`, its values are positions among them, and the first is the reference.
+    """
+
+    name: str
+    values: Floats
+    labels: tuple[str, ...] = ()
+
+
+def column_name(data: Data, argument: str, wanted: Any) -> str:
+    """Return the column that a user means by a name or, failing that, a position."""
+    names = list(data.table.features.columns)
+    text = str(wanted)
+    if text in names:
+        return text
+    if isinstance(wanted, int | np.integer) and 0 <= wanted < len(names):
+        return str(names[wanted])
+    if key(text) == key(str(data.y.name)):
+        raise InputValueError(argument, f"{argument} cannot use the target, {text!r}")
+    if len(alike := [name for name in names if key(name) == key(text)]) == 1:
+        return str(alike[0])
+    hint = suggestion(text, names) or f" They are {listed(names)}."
+    if text in data.table.identifiers:
+        hint = " It was taken as an identifier; `features` keeps it."
+    raise InputValueError(argument, f"{argument} has {text!r}, which is no column in use.{hint}")
+
+
+def variable(data: Data, argument: str, name: str, *, as_categories: bool = False) -> Variable:
+    """Return a column as numbers, or as categories if it holds text or that is asked for."""
+    column = data.table.features[name]
+    parts = [column.iloc[data.labeled_rows], column.iloc[data.unlabeled_rows]]
+    ignore_case = data.source is not None
+    (coded,) = Coding.fit(
+        [name], parts[:1], parts[1:], keep=[name], ignore_case=ignore_case
+    ).columns
+    if isinstance(coded, Category):
+        count = len(coded.counts)
+        labels = (coded.reference, *coded.contrasts)
+        places = np.array([labels.index(level) for level in coded.levels], dtype=float)
+        values = places[np.concatenate([coded.codes(part)[0] for part in parts])]
+    else:
+        values = np.concatenate([coded.values(part) for part in parts])
+        if not as_categories:
+            return Variable(name, values)
+        distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+        count = len(distinct)
+        shown = [f"{value:.15g}" for value in distinct]
+        if column.dtype.kind == "M":
+            rows = np.concatenate([data.labeled_rows, data.unlabeled_rows])
+            shown = column.iloc[rows[first]].astype(str).tolist()
+        labels = tuple(MISSING if np.isnan(v) else s for v, s in zip(distinct, shown, strict=True))
+        values = codes.astype(float)
+    if count > MAX_CATEGORIES:
+        message = f"{argument}: {name!r} has {count:,} categories; the limit is {MAX_CATEGORIES}"
+        raise InputValueError(argument, message)
+    return Variable(name, values, labels)
+
+
+def listed_terms(data: Data, wanted: Sequence[Any]) -> tuple[list[str], list[Floats]]:
+    """Return the names and values that some columns give: a number, or indicators."""
+    names = []
+    columns = []
+    for name in dict.fromkeys(column_name(data, "terms", one) for one in wanted):
+        one = variable(data, "terms", name)
+        if not one.labels:
+            names.append(name)
+            columns.append(one.values)
+        for place, label in enumerate(one.labels[1:], start=1):
+            names.append(f"{name}={label}")
+            columns.append((one.values == place).astype(float))
+    return names, columns
+
+
+def design_of(
+    names: Sequence[str], columns: Sequence[Floats], n: int
+) -> tuple[Design, Mask, list[str]]:
+    """Return the design of the complete rows, which rows those are, and notes. n are labelled."""
+    if not names:
+        raise InputValueError("terms", "terms has no column that varies")
+    rows = np.column_stack([*columns, np.ones(len(columns[0]))])
+    complete = np.asarray(np.isfinite(rows).all(axis=1))
+    labeled = int(complete[:n].sum())
+    notes = []
+    if not complete.all():
+        rows = rows[complete]
+        notes.append(
+            f"The model leaves out {n - labeled:,} labelled and {np.sum(~complete[n:]):,} "
+            "unlabelled rows with a gap in a term. It describes the complete rows."
+        )
+    kept = independent_columns(rows[:, :-1]) if labeled else np.arange(len(names))
+    if labeled < len(kept) + 1 + SPARE_ROWS:
+        message = (
+            f"terms has {len(kept):,} coefficients, too many for {labeled:,} complete labelled rows"
+        )
+        raise InputValueError("terms", message)
+    if dropped := [name for j, name in enumerate(names) if j not in kept]:
+        rows = rows[:, [*kept, -1]]
+        notes.append(f"Dropped as constant, or collinear with earlier terms: {listed(dropped)}.")
+    design = Design([*(names[j] for j in kept), INTERCEPT], rows[:labeled], rows[labeled:])
+    return design, complete, notes
+
+
+def groups_of(data: Data, by: Any) -> tuple[list[Group], list[str]]:
+    """Return the groups that have two labelled rows or more, and a note on the others."""
+    one = variable(data, "by", column_name(data, "by", by), as_categories=True)
+    n = len(data.X)
+    groups = [
+        Group(one.name, label, one.values[:n] == place, one.values[n:] == place)
+        for place, label in enumerate(one.labels)
+    ]
+    usable = [group for group in groups if group.labeled.sum() >= 2]
+    if not usable:
+        raise InputValueError("by", f"by: no group of {one.name!r} has two labelled rows")
+    lacking = [f"{one.name}={group.label}" for group in groups if group.labeled.sum() < 2]
+    note = f"No estimate for {listed(lacking, MAX_CATEGORIES)}: no labelled rows, or only one."
+    return usable, [note] if lacking else []
