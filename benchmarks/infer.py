@@ -15,6 +15,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import KFold
 from tables import FAMILIES, HELD_OUT, NO_OTHER_COLUMNS, TUNED_ON, numeric
 from threadpoolctl import threadpool_limits
+from timing import peak_memory
 
 from dragsim.learn import CalibratedRatio, infer
 
@@ -182,6 +183,23 @@ def speed(_draws):
         print(f"{case.item:28} {mine / theirs:.2f}  ({mine:.2f} s)")
 
 
+_SIZED = """
+import numpy as np
+from dragsim.learn import infer
+rng = np.random.default_rng(0)
+X, U = rng.normal(size=({n}, 20)), rng.normal(size=({N}, 20))
+infer(X, X[:, 0] + X[:, 1] ** 2 + rng.normal(size={n}), U, terms=range(20))
+"""
+
+
+def size(_draws):
+    print("\nA fresh process, with 20 columns that are all terms")
+    for n, N in [(200, 100_000), (200, 1_000_000), (20_000, 100_000)]:
+        start = time.perf_counter()
+        megabytes = peak_memory("-c", _SIZED.format(n=n, N=N))
+        print(f"n = {n:,}, N = {N:,}: {time.perf_counter() - start:.1f} s, {megabytes:.0f} MB")
+
+
 SECTIONS = {
     "tuned": lambda draws: compare(TUNED_ON, 200, 2000, draws, [ppi]),
     "weights": lambda draws: compare(NO_OTHER_COLUMNS, 300, 3000, draws, [calibrated]),
@@ -191,6 +209,7 @@ SECTIONS = {
     "small": lambda draws: compare(TUNED_ON, 50, 500, draws),
     "large": lambda draws: compare(TUNED_ON, 1000, 10_000, draws),
     "speed": speed,
+    "size": size,
 }
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from dragsim.arrays import Floats
@@ -41,17 +41,22 @@ class OwnRows:
             frame[free] = values.to_numpy()
         return frame
 
-    def as_csv(self, frame: pd.DataFrame) -> str:
+    def as_csv(self, frame: pd.DataFrame, suffix: str) -> str:
         """Spell a frame as the rows' file does. Numbers stay numbers, and text stays text."""
 
-        def spelled(cell: object) -> str:
+        def spelled(cell: Any) -> str:
+            if pd.isna(cell):
+                return ""
             if isinstance(cell, float):
-                return "" if np.isnan(cell) else repr(float(cell)).replace(".", self.decimal_mark)
-            text = "" if cell is None else str(cell)
+                return repr(float(cell)).replace(".", self.decimal_mark)
+            text = str(cell)
             return text if _SIGNED_NUMBER.fullmatch(text.strip(" ")) else escape.spreadsheet(text)
 
         buffer = io.StringIO()
-        writer = csv.writer(buffer, delimiter=self.delimiter, lineterminator="\n")
+        by_suffix = {".tsv": "\t", ".csv": self.delimiter.replace("\t", ",")}
+        writer = csv.writer(
+            buffer, delimiter=by_suffix.get(suffix, self.delimiter), lineterminator="\n"
+        )
         writer.writerow(map(spelled, frame.columns))
         writer.writerows(map(spelled, row) for row in frame.itertuples(index=False, name=None))
         return buffer.getvalue()

@@ -8,12 +8,15 @@ from scipy.special import stdtr, stdtrit
 
 from dragsim.arrays import Floats, Indices, Targets
 from dragsim.learn.dragging.four_methods import Comparison
+from dragsim.learn.dragging.learners import Learner, LearnerChoice, as_learner
 from dragsim.learn.inference.target import Target
+from dragsim.learn.models.glm import family_of
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.splits import dealt_folds
 from dragsim.learn.ratios.base import is_concentrated
 from dragsim.methods import METHODS
 from dragsim.report.words import to_error
+from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.seeds import stream
 from dragsim.runtime.units import Execution
 
@@ -127,6 +130,16 @@ def _loss(method: str, by_method: dict[str, Floats], sizes: list[int]) -> Loss:
         change = change_se = 0.0
     p_value = float(stdtr(FOLDS - 1, change / change_se)) if change_se else 1.0
     return Loss(method, loss, se, rival, change, change_se, p_value)
+
+
+def learner_for(target: Target, learner: LearnerChoice | None) -> Learner:
+    """Return the chosen learner, by default the working model's kind, if it suits the target."""
+    classes = bool(target.classes)
+    chosen = as_learner("learner", family_of(classes=classes).name if learner is None else learner)
+    if chosen.estimator(classes=classes) is None:
+        message = f"learner {chosen.name} cannot do {target.task}: choose another, or set `task`"
+        raise InputValueError("learner", message)
+    return chosen
 
 
 def baseline(target: Target) -> str:

@@ -12,17 +12,18 @@ from dragsim.data import own_rows
 from dragsim.data.frames import Rows
 from dragsim.data.sample import Data
 from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison, row_losses
-from dragsim.learn.dragging.learners import LearnerChoice, as_learner
+from dragsim.learn.dragging.learners import LearnerChoice
 from dragsim.learn.inference.held_out import (
     TUNING_STREAM,
     Loss,
     Problem,
     balanced_error,
     held_out_losses,
+    learner_for,
 )
 from dragsim.learn.inference.predictor.blend import Predictor, predictor_for
 from dragsim.learn.inference.target import Target, coded_target
-from dragsim.learn.models.glm import family_of, responses
+from dragsim.learn.models.glm import responses
 from dragsim.learn.models.inputs import TASKS
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio
@@ -85,7 +86,7 @@ class Prediction(Result):
 
         Text that a spreadsheet would run gets a leading apostrophe. No input is overwritten.
         """
-        text = self.rows.as_csv(self.frame)
+        text = self.rows.as_csv(self.frame, Path(path or "").suffix.lower())
         if path is not None:
             if Path(path).exists() and any(map(Path(path).samefile, self.rows.inputs)):
                 raise InputValueError("path", f"path would overwrite the input file {path}")
@@ -149,14 +150,7 @@ def predict(
         values, chances, loss = _by_blend(predictor, target, own.coded)
     else:
         method = checks.choice("method", method or "base", _METHODS)
-        chosen = as_learner(
-            "learner", family_of(classes=classes).name if learner is None else learner
-        )
-        if chosen.estimator(classes=classes) is None:
-            message = (
-                f"learner {chosen.name} cannot do {target.task}: choose another, or set `task`"
-            )
-            raise InputValueError("learner", message)
+        chosen = learner_for(target, learner)
         model = f"{method}, with the {chosen.name} learner"
         comparison = Comparison(chosen, ratio, bags, classes)
         values, chances, loss = _by_method(predictor, target, own.coded, comparison, method)
@@ -182,6 +176,9 @@ def _by_blend(
         held_out = _probabilities([fit.held_out for fit in fits], least).argmax(axis=1)
         chances = _probabilities([fit.others for fit in fits], least)
         values = chances.argmax(axis=1)
+    elif target.values.min() >= 0:  # a price or a count is not predicted below 0
+        held_out = held_out.clip(0)
+        values = values.clip(0)
     losses = row_losses(held_out, target.values, classes=classes)
     se = losses.std(ddof=1) / np.sqrt(len(losses))
     balanced = balanced_error(held_out, target.values) if classes else None

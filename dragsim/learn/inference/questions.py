@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from dragsim.arrays import Floats, Mask
 from dragsim.data.sample import Data
 from dragsim.learn.inference import terms as model_terms
@@ -50,7 +48,7 @@ def means(data: Data, predictor: Predictor, by: Any, level: float) -> Answer:
     n = len(target.values)
 
     def estimated(name: str, y: Floats, predicted: Predictions) -> list[Found]:
-        estimate = summaries.share if np.isin(y, (0, 1)).all() else summaries.mean
+        estimate = summaries.average_for(y)
         return summaries.by_group(
             lambda rows, theirs: estimate(name, y[rows], theirs, level, n), predicted, groups
         )
@@ -108,8 +106,8 @@ def model(data: Data, predictor: Predictor, terms: Any, family_name: str, level:
     if not any(part.estimates for part in parts):
         raise InputValueError(
             "terms",
-            f"terms separate the labelled values of {target.name!r} perfectly, so the "
-            f"{family.name} model has no finite coefficients (separation): use fewer terms",
+            f"terms fit {parts[0].separated_rows:,} labelled values of {target.name!r} exactly "
+            f"(separation), and leave the {family.name} model no finite coefficient: use fewer",
         )
 
     subject = f"{family.name.capitalize()} model of {target.name}"

@@ -82,12 +82,13 @@ def test_plain_shares_and_quantiles_agree_with_others(rows):
     )
 
 
-def test_a_held_out_prediction_has_not_seen_its_row():
+@pytest.mark.parametrize("d", [3, 70])
+def test_a_held_out_prediction_has_not_seen_its_row(d):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(30, 3))
+    X = rng.normal(size=(30, d))
     y = X.sum(axis=1) + rng.normal(size=30)
     fit = ridge(lambda rows: rows, X, y)
-    slopes = fit.models[0](np.eye(3)) - fit.models[0](np.zeros((3, 3)))
+    slopes = fit.models[0](np.eye(d)) - fit.models[0](np.zeros((d, d)))
     penalty = (X - X.mean(axis=0))[:, 0] @ (y - fit.models[0](X)) / slopes[0]
     twins = [
         Ridge(penalty).fit(np.delete(X, i, 0), np.delete(y, i)).predict(X)[i] for i in range(30)

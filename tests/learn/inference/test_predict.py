@@ -25,6 +25,7 @@ def test_own_cells_come_back_with_predictions_beside_them(cli, table):
     assert list(out) == ["id", "y", "x", "kind", "predicted_y"]
     assert out["id"].tolist() == table["id"][100:].tolist()
     assert out["x"].tolist() == table["x"][100:].tolist()
+    assert out["predicted_y"].min() >= 0
     assert set(out["kind"]) == {"'=1+1", "plain"}
     assert np.median(np.abs(out["predicted_y"] - out["x"] ** 2)) < 0.05
 
@@ -35,6 +36,8 @@ def test_a_file_keeps_its_separator_and_decimal_mark(cli, table):
     cli("predict seen.csv --target y --unlabeled rest.csv --out out.csv")
     out = pd.read_csv("out.csv", sep=";", decimal=",")
     assert list(out) == ["x", "kind", "predicted_y"]
+    cli("predict seen.csv --target y --unlabeled rest.csv --out out.tsv")
+    assert pd.read_csv("out.tsv", sep="\t", decimal=",").equals(out)
     assert np.median(np.abs(out["predicted_y"] - out["x"] ** 2)) < 0.05
 
 

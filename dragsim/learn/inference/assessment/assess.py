@@ -10,14 +10,20 @@ from dragsim import defaults
 from dragsim.data.frames import Rows
 from dragsim.data.sample import Data, gathered
 from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison
-from dragsim.learn.dragging.learners import LearnerChoice, as_learner
+from dragsim.learn.dragging.learners import LearnerChoice
 from dragsim.learn.inference.assessment import snippet, verdict
 from dragsim.learn.inference.assessment.rho import Coefficient, WorkingFit, working_fit
-from dragsim.learn.inference.held_out import FOLDS, SHIFT_STREAM, Loss, Problem, held_out_losses
+from dragsim.learn.inference.held_out import (
+    FOLDS,
+    SHIFT_STREAM,
+    Loss,
+    Problem,
+    held_out_losses,
+    learner_for,
+)
 from dragsim.learn.inference.predictor.blend import MAX_LABELED, SMALL_JOB, predictor_for
 from dragsim.learn.inference.shift import Shift, compare_samples
 from dragsim.learn.inference.target import Target, coded_target
-from dragsim.learn.models.glm import family_of
 from dragsim.learn.models.inputs import TASKS
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio
@@ -201,10 +207,7 @@ def assess(
     U = np.ascontiguousarray(data.X_unlabeled)
     target = coded_target(data.y, task)
     classes = bool(target.classes)
-    chosen = as_learner("learner", family_of(classes=classes).name if learner is None else learner)
-    if chosen.estimator(classes=classes) is None:
-        message = f"learner {chosen.name} cannot do {target.task}: choose another, or set `task`"
-        raise InputValueError("learner", message)
+    chosen = learner_for(target, learner)
 
     small_job = chosen.name != "forest" and (50 * len(X) + len(U)) * X.shape[1] < SMALL_JOB
     if workers is None and small_job:

@@ -1,5 +1,6 @@
 """ρ = V₂/V₁ of eq. 7 for the mean and for each coefficient, as `infer` reaches it."""
 
+import contextlib
 import math
 from dataclasses import dataclass
 
@@ -9,13 +10,14 @@ from scipy.special import ndtri
 from dragsim import defaults
 from dragsim.arrays import Floats, Indices
 from dragsim.learn.inference.estimates import summaries
-from dragsim.learn.inference.estimates.coefficients import Design, coefficients
+from dragsim.learn.inference.estimates.coefficients import coefficients
 from dragsim.learn.inference.estimates.estimate import Gain
 from dragsim.learn.inference.predictor.blend import Predictor
 from dragsim.learn.inference.target import Target
-from dragsim.learn.inference.terms import INTERCEPT
+from dragsim.learn.inference.terms import INTERCEPT, design_of
 from dragsim.learn.models import crossfit, glm
 from dragsim.learn.models.glm import Separation, WorkingModel
+from dragsim.runtime.errors import InputValueError
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,9 @@ def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
     columns = glm.independent_columns(standard)
     has_model = n >= len(columns) + 1 + glm.SPARE_ROWS
     terms = [*(predictor.names[j] for j in columns), INTERCEPT]
-    design = Design([*predictor.names, INTERCEPT], *(_with_ones(rows) for rows in (X, U)))
-    if len(columns) < X.shape[1] and has_model:
-        design = _without_collinear(design)
+    design = None
+    with contextlib.suppress(InputValueError):  # a model that `infer` refuses gets no promise
+        design, _, _ = design_of(predictor.names, list(np.vstack([X, U]).T), n)
 
     gains = {}
 
@@ -88,7 +90,7 @@ def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
     separations = []
     for prefix, mean_name, y in zip(prefixes, mean_names, outcomes, strict=True):
         predicted = predictor(y)
-        average = summaries.share if np.isin(y, (0, 1)).all() else summaries.mean
+        average = summaries.average_for(y)
         (one,) = average(mean_name, y, predicted, defaults.LEVEL, n).estimates
         means.append(reported(mean_name, one.plain.estimate, one.gain))
         if not has_model:
@@ -96,24 +98,14 @@ def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
         model = WorkingModel.fit(family, standard, y, columns)
         if model.separation and model.separation not in separations:
             separations.append(model.separation)
-        found = coefficients(family, design, y, predicted, defaults.LEVEL, n)
-        by_term = {one.name: one.gain for one in found.estimates}
+        by_term = {}
+        if design is not None:
+            found = coefficients(family, design, y, predicted, defaults.LEVEL, n)
+            by_term = {one.name: one.gain for one in found.estimates}
         for term, estimate in zip(terms, _to_units(mean, sd, columns) @ model.coef, strict=True):
             slopes.append(reported(prefix + term, float(estimate), by_term.get(term, Gain())))
     collinear = [name for j, name in enumerate(predictor.names) if has_model and j not in columns]
     return WorkingFit(tuple(means), tuple(slopes), gains, tuple(collinear), tuple(separations))
-
-
-def _with_ones(rows: Floats) -> Floats:
-    return np.column_stack([rows, np.ones(len(rows))])
-
-
-def _without_collinear(design: Design) -> Design:
-    """Drop the terms that are collinear in all rows, as `infer` does."""
-    kept = [*glm.independent_columns(np.vstack([design.labeled, design.unlabeled])[:, :-1]), -1]
-    return Design(
-        [design.names[j] for j in kept], design.labeled[:, kept], design.unlabeled[:, kept]
-    )
 
 
 def _to_units(mean: Floats, sd: Floats, columns: Indices) -> Floats:

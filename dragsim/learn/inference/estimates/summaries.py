@@ -43,6 +43,11 @@ def share(name: str, y: Floats, predicted: Predictions, level: float, labeled: i
     return replace(found, estimates=[replace(one, **vars(best), plain=plain)])
 
 
+def average_for(y: Floats) -> Callable[[str, Floats, Predictions, float, int], Found]:
+    """Return `share` for zeros and ones, and otherwise `mean`."""
+    return share if np.isin(y, (0, 1)).all() else mean
+
+
 def untied_scores(y: Floats, rng: np.random.Generator) -> Floats:
     """Return Φ⁻¹ of each value's rank, with ties broken at random."""
     ranks = np.argsort(np.lexsort((rng.random(len(y)), y)))
