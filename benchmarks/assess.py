@@ -1,6 +1,7 @@
 """Speed of `dragsim assess`, and how often its intervals and its verdict are right."""
 
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 from tables import TUNED_ON, Case
 from timing import best_times, peak_memory, report, run_python
 
+from dragsim import DragsimWarning
 from dragsim.data.sample import gathered
 from dragsim.learn import assess, infer
 from dragsim.learn.inference.assessment import verdict
@@ -17,6 +19,7 @@ from dragsim.learn.inference.assessment.rho import coefficient, working_fit
 from dragsim.learn.inference.predictor.blend import predictor_for
 from dragsim.learn.inference.shift import compare_samples
 from dragsim.learn.inference.target import coded_target
+from dragsim.learn.models.glm import independent_columns
 from dragsim.learn.models.isolation import isolated
 from dragsim.theory.finite.designs import population
 
@@ -82,7 +85,13 @@ def accuracy():
 
 def promise(case, run):
     """Return each quantity's estimates and promise, and whether the verdict names it."""
-    data = gathered(*case.draw([SEED, run], 200, 2000))
+    warnings.simplefilter("ignore", DragsimWarning)  # the shift test's 1% of false alarms
+    X, y = case.population()
+    # Each draw would choose its own reference categories, and so estimate other quantities.
+    commonest = [f"{name}_{X[name].mode()[0]}" for name in X.select_dtypes(exclude="number")]
+    X = pd.get_dummies(X, dtype=float).drop(columns=commonest)
+    rows = np.random.default_rng([SEED, run]).integers(len(y), size=2200)
+    data = gathered(X.iloc[rows[:200]], y[rows[:200]], X.iloc[rows[200:]])
     with isolated():
         predictor = predictor_for(data, None, 0, 1, progress=False)
         fit = working_fit(predictor, coded_target(data.y, "regression"))
@@ -90,12 +99,13 @@ def promise(case, run):
             predictor.X, predictor.U, predictor.names, np.random.default_rng(run)
         )
     named = [verdict.sharper_mean(fit, shift), verdict.sharper_coefficient(fit, shift)]
-    named = [one.name for one in named if one]
+    named = [one.quantity.name for one in named if one]
 
-    # The truth is the population's fit, in this draw's coding.
-    X, y = case.population()
+    # The truth is the population's fit, on the columns that this draw uses.
     coded = data.transform(X)
-    truth = dict(zip(coded, LinearRegression().fit(coded, y).coef_, strict=True), mean=y.mean())
+    coded = coded.iloc[:, independent_columns(coded.to_numpy())]
+    slopes = LinearRegression().fit(coded / coded.std(), y).coef_ / coded.std()
+    truth = {**slopes, "mean": y.mean()}
     return [
         {
             "run": run,
@@ -105,7 +115,7 @@ def promise(case, run):
             "error": (one.estimate - truth[one.name]) ** 2,
             "plain": (one.plain.estimate - truth[one.name]) ** 2,
         }
-        for one in [*infer(data), *infer(data, terms=list(data.table.features))]
+        for one in [*infer(data), *infer(data, terms=list(data.X))]
         if one.name in truth
     ]
 

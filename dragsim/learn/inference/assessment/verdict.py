@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from scipy.special import ndtri
 
@@ -29,9 +30,15 @@ def better_predictor(losses: Sequence[Loss]) -> Loss | None:
     return min(clear, key=lambda one: one.loss, default=None)
 
 
-def _sharpest(
-    candidates: Sequence[Coefficient], fit: WorkingFit, shift: Shift
-) -> Coefficient | None:
+@dataclass(frozen=True)
+class Claim:
+    """A quantity that clearly gains, and the upper bound of its effective ρ."""
+
+    quantity: Coefficient
+    bound: float
+
+
+def _sharpest(candidates: Sequence[Coefficient], fit: WorkingFit, shift: Shift) -> Claim | None:
     """Return the one whose effective ρ is most surely low, if it is clearly below 1.
 
     The best of many looks better than it is, so the level is divided among them (Bonferroni).
@@ -44,15 +51,17 @@ def _sharpest(
         return float(math.log(one.rho_effective) + z * fit.gains[one].effective_log_se)
 
     best = min(candidates, key=log_upper_bound)
-    return best if log_upper_bound(best) < math.log(_CLEARLY_BELOW_1) else None
+    if log_upper_bound(best) >= math.log(_CLEARLY_BELOW_1):
+        return None
+    return Claim(best, math.exp(log_upper_bound(best)))
 
 
-def sharper_mean(fit: WorkingFit, shift: Shift) -> Coefficient | None:
+def sharper_mean(fit: WorkingFit, shift: Shift) -> Claim | None:
     """Return the mean, or a class's share, if `infer` clearly sharpens it."""
     return _sharpest(fit.means, fit, shift)
 
 
-def sharper_coefficient(fit: WorkingFit, shift: Shift) -> Coefficient | None:
+def sharper_coefficient(fit: WorkingFit, shift: Shift) -> Claim | None:
     """Return a slope that `infer` clearly sharpens."""
     slopes = [one for one in fit.coefficients if not one.name.endswith(INTERCEPT)]
     return _sharpest(slopes, fit, shift)

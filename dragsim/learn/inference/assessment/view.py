@@ -43,8 +43,11 @@ _FINDINGS = (
 )
 
 
-def _worth(one: Coefficient) -> str:
-    return f"about {float(f'{one.extra_rows:.2g}'):,.0f} more labelled rows"
+def _worth(claim: verdict.Claim, n: int) -> str:
+    """Return a range, as the best of many estimates is likely to be too good."""
+    ends = (n / claim.bound - n, claim.quantity.extra_rows)
+    least, most = (float(f"{rows:.2g}") for rows in ends)
+    return f"{least:,.0f} to {most:,.0f} more labelled rows"
 
 
 def _wrapped(name: str) -> str:
@@ -212,13 +215,14 @@ class AssessmentView(View[Assessment]):
             )
         if mean := verdict.sharper_mean(found.fit, found.shift):
             subject = "They also sharpen" if sentences else "The unlabelled rows sharpen"
-            sentences.append(f"{subject} the {mean.name}: they are worth {_worth(mean)}.")
+            worth = _worth(mean, found.labeled)
+            sentences.append(f"{subject} the {mean.quantity.name}: they are worth {worth}.")
         if slope := verdict.sharper_coefficient(found.fit, found.shift):
             subject = "They also sharpen" if sentences else "The unlabelled rows sharpen"
             model = family_of(classes=bool(found.target.classes)).name
             sentences.append(
-                f"{subject} the {model} model's coefficients: for {slope.name}, they are worth "
-                f"{_worth(slope)}."
+                f"{subject} the {model} model's coefficients: for {slope.quantity.name}, they are "
+                f"worth {_worth(slope, found.labeled)}."
             )
         return sentences
 
