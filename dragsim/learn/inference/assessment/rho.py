@@ -120,7 +120,7 @@ def coefficient(name: str, estimate: float, gain: Gain, n: int) -> Coefficient:
     """Return an estimate with its gain, and the interval of ρ by the delta method."""
     margin = ndtri(0.975) * gain.log_se
     undetectable = crossfit.GATE**2 / n  # a share too small for these labels to show
-    low = gain.rho * math.exp(-margin) / (1 + undetectable)
+    low = gain.rho * math.exp(-margin) / (1 + undetectable + gain.missed)
     high = min(gain.rho * math.exp(min(margin, 700)), 1.0)
     extra_rows = n / gain.rho_effective - n
     return Coefficient(name, estimate, gain.rho, low, high, gain.rho_effective, extra_rows)

@@ -86,9 +86,10 @@ def best_correction(u: Floats, predicted: Influences, allowed: Mask, most_df: in
     rho_effective = np.minimum(variance_left, 1)
     left_in_the_limit = u - weight * predicted.labeled / unit
     rho = np.minimum(np.sum(left_in_the_limit**2, axis=0), rho_effective)
-    table = np.column_stack(
-        [rho_effective, _log_se(left, variance_left, u), rho, _log_se(left_in_the_limit, rho, u)]
-    )
+    missed = (predicted.shortfall() - 1) * (1 - rho)
+    at_this_size = rho_effective, _log_se(left, variance_left, u)
+    in_the_limit = rho, _log_se(left_in_the_limit, rho, u), missed
+    table = np.column_stack([*at_this_size, *in_the_limit])
     gains = [
         Gain(*row) if used else Gain() for used, row in zip(weight, table.tolist(), strict=True)
     ]

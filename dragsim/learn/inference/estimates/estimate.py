@@ -25,6 +25,7 @@ class Gain:
     effective_log_se: float = math.inf  # the standard error of its logarithm
     rho: float = 1.0
     log_se: float = math.inf
+    missed: float = 0.0  # what extreme rows that have no label may add to the plain variance
 
 
 @dataclass(frozen=True)
