@@ -80,13 +80,14 @@ def best_correction(u: Floats, predicted: Influences, allowed: Mask, most_df: in
     left = u - weight * d
     # What is left lacks the extreme rows too. With half of the shortfall, on the log scale, the
     # variance matches the real error on real tables.
-    allowance = np.sqrt(predicted.shortfall())
+    shortfall = predicted.shortfall()
+    allowance = np.sqrt(shortfall)
     left *= np.sqrt(allowance)
     variance_left = np.sum(left**2, axis=0) + weight**2 * rest
     rho_effective = np.minimum(variance_left, 1)
     left_in_the_limit = u - weight * predicted.labeled / unit
     rho = np.minimum(np.sum(left_in_the_limit**2, axis=0), rho_effective)
-    missed = (predicted.shortfall() - 1) * (1 - rho)
+    missed = (shortfall - 1) * (1 - rho)
     at_this_size = rho_effective, _log_se(left, variance_left, u)
     in_the_limit = rho, _log_se(left_in_the_limit, rho, u), missed
     table = np.column_stack([*at_this_size, *in_the_limit])
