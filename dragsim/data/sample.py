@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 
 from dragsim.arrays import Indices
 from dragsim.data import reader, screening
-from dragsim.data.coding import MAX_CATEGORIES, OTHER, Category, Coding, Number
+from dragsim.data.coding import Category, Coding, Number
+from dragsim.data.coding_notes import assumed, coding_notes
 from dragsim.data.columns import ColumnReader, Conventions, Reading
 from dragsim.data.frames import Rows, Values, as_pandas, as_rows, is_frame
 from dragsim.data.reader import FileOptions
 from dragsim.data.sheet import Sheet, sheet_of_frame
 from dragsim.data.table import Table, table_of_arrays, table_of_files
-from dragsim.report.words import counted, listed
+from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike
@@ -162,28 +163,12 @@ class Data:
 
         by_position: list[Values] = [values.get(name) for name in self.table.features.columns]
         for column in columns:
-            notes += _assumed(column, values[column.name])
+            notes += assumed(column, values[column.name])
         return self.coding.table(by_position), notes
 
 
 def _reading(column: Number | Category) -> Reading:
     return Reading("categories") if isinstance(column, Category) else Reading()
-
-
-def _assumed(column: Number | Category, values: Values) -> list[str]:
-    """Say what was put in the place of later rows' gaps and unseen categories."""
-    if isinstance(column, Number):
-        gaps = int(np.isnan(column.values(values)).sum())
-        return [f"Filled {counted(gaps, 'gap')} in {column.name} with its mean."] if gaps else []
-    _, unseen = column.codes(values)
-    if not unseen:
-        return []
-    labels = listed([repr(label) for label in unseen], 5)
-    counts_as = OTHER if OTHER in column.levels else column.reference
-    rows = counted(unseen.total(), "row")
-    return [
-        f"{column.name} has unseen categories in {rows}: {labels}. They count as {counts_as!r}."
-    ]
 
 
 def read_data(
@@ -324,7 +309,7 @@ def _coded(table: Table, source: str | None) -> Data:
     U = coding.table(theirs)
     y = target[is_labeled].reset_index(drop=True).infer_objects()
 
-    remarks = _coding_notes(table, everything)
+    remarks = coding_notes(table, everything)
     copies = screening.copies_of(X, U)
     if copies.all():
         raise InputValueError(
@@ -364,37 +349,3 @@ def _check_width(coding: Coding, everything: Coding) -> None:
         raise InputValueError(
             None, f"there are {width:,} columns, above the limit of {MAX_COLUMNS:,}"
         )
-
-
-def _coding_notes(table: Table, coding: Coding) -> list[str]:
-    used = [column for column in coding.columns if column.varies]
-    coded = []
-    for column in used:
-        if isinstance(column, Category):
-            coded.append(_category_remark(column))
-        elif table.features[column.name].dtype.kind == "M":
-            coded.append(f"{column.name} as days since 1970")
-    remedy = "`features`" if table.options else "the category type"
-    remarks = {
-        f"Dropped as identifiers or free text ({remedy} keeps them)": [
-            *table.identifiers,
-            *coding.free_text,
-        ],
-        "Dropped as constant among the labelled rows": [
-            column.name for column in coding.columns if not column.varies
-        ],
-        "Filled gaps with the labelled rows' mean": [
-            f"{one.name} ({one.gaps:,})" for one in used if isinstance(one, Number) and one.gaps
-        ],
-        "Coded": coded,
-    }
-    return [f"{what}: {listed(names, 30)}." for what, names in remarks.items() if names]
-
-
-def _category_remark(column: Category) -> str:
-    remark = f"{column.name} as {len(column.levels)} categories against {column.reference!r}"
-    if lone := [repr(level) for level in column.levels if column.counts[level] == 1]:
-        remark += f" (in one row only: {listed(lone, 3)})"
-    if len(column.counts) > MAX_CATEGORIES:
-        remark += f" (the {len(column.counts) - MAX_CATEGORIES:,} rarest form {OTHER!r})"
-    return remark
