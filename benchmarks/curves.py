@@ -1,74 +1,106 @@
-"""Speed and memory of the two engines and of `dragsim curves`."""
+"""Speed and memory of the two engines and of `dragsim curves`. Arguments choose the parts."""
 
 import math
+import sys
 import tempfile
+from functools import partial
 
 import numpy as np
+from scipy import stats
 from scipy.integrate import quad
-from scipy.special import ndtr
 from timing import best_times, interrupt_delay, peak_memory, report, run_python
 
 import dragsim
 
-RHO, C, DRAWS = 0.8, 1.96, 1_000_000
+RHO, C, A = 0.8, 1.96, 3.7
 B = np.linspace(0, 5, 101)
 ROOT_2PI = math.sqrt(2 * math.pi)
+# For z > c: where each piece starts and ends, its intercept and its slope.
+PIECES = {
+    "hard": [(C, math.inf, 0, 1)],
+    "soft": [(C, math.inf, -C, 1)],
+    "scad": [
+        (C, 2 * C, -C, 1),
+        (2 * C, A * C, -A * C / (A - 2), (A - 1) / (A - 2)),
+        (A * C, math.inf, 0, 1),
+    ],
+}
 
 
-def smooth(z, cdf, exp):
-    density = (exp(-0.5 * (C - z) ** 2) - exp(-0.5 * (C + z) ** 2)) / ROOT_2PI
-    return z * (cdf(z - C) + cdf(-z - C)) + density
+def quadrature(rule):
+    """Integrate each predictor's closed form, which is quad's quickest way to the curves."""
+    pieces = PIECES[rule]
+    knots = [sign * start for start, *_ in pieces for sign in (-1, 1)]
 
+    def thresholded(z):
+        for start, end, intercept, slope in pieces:
+            if start < abs(z) <= end:
+                return math.copysign(intercept + slope * abs(z), z)
+        return 0.0
 
-def numpy_monte_carlo():
-    normals = np.random.default_rng(0).standard_normal(DRAWS)
-    rows = []
-    for b in B:
-        for sd in (1, math.sqrt(RHO)):
-            z = b + sd * normals
-            for errors in (z * (np.abs(z) > C) - b, smooth(z, ndtr, np.exp) - b):
-                deviations = (errors - errors.mean()) ** 2
-                rows.append([(part.mean(), part.std()) for part in (errors, deviations, errors**2)])
-    return rows
-
-
-def quadrature():
-    def cdf(t):
-        return 0.5 * math.erfc(-t / math.sqrt(2))
+    def upper_half(z):
+        total = 0.0
+        for start, end, intercept, slope in pieces:
+            chance = 0.5 * math.erfc((start - z) / math.sqrt(2))
+            density = math.exp(-0.5 * (start - z) ** 2)
+            if end < math.inf:
+                chance -= 0.5 * math.erfc((end - z) / math.sqrt(2))
+                density -= math.exp(-0.5 * (end - z) ** 2)
+            total += (intercept + slope * z) * chance + slope * density / ROOT_2PI
+        return total
 
     def moment(predict, b, sd, power):
         def integrand(z):
             return (predict(z) - b) ** power * math.exp(-0.5 * ((z - b) / sd) ** 2)
 
-        limits = {"points": [-C, C], "epsabs": 1e-12, "epsrel": 1e-12}
+        limits = {"points": knots, "epsabs": 1e-12, "epsrel": 1e-12}
         return quad(integrand, b - 10 * sd, b + 10 * sd, **limits)[0] / (sd * ROOT_2PI)
 
-    predictors = (lambda z: z * (abs(z) > C), lambda z: smooth(z, cdf, math.exp))
     return [
         [[moment(predict, b, sd, power) for b in B] for power in (1, 2)]
         for sd in (1, math.sqrt(RHO))
-        for predict in predictors
+        for predict in (thresholded, lambda z: upper_half(z) - upper_half(-z))
     ]
 
 
-def main():
-    exact = dragsim.exact_curves()
-    np.testing.assert_allclose(
-        [[exact[m].bias, exact[m].mse] for m in exact], quadrature(), atol=1e-11
-    )
+def exact():
+    own = dragsim.Rule(lambda z, c: z * (np.abs(z) > c), name="a user's hard")
+    for rule, twin, target in [*((name, name, 150) for name in PIECES), (own, "hard", 10)]:
+        curves = dragsim.exact_curves(rule=rule)
+        found = [[curves[name].bias, curves[name].mse] for name in curves]
+        np.testing.assert_allclose(found, quadrature(twin), atol=1e-11)
+        plain, ours = best_times(
+            partial(quadrature, twin),
+            lambda rule=rule: [dragsim.exact_curves(rule=rule) for _ in range(20)],
+        )
+        name = f"exact, {curves.setting.rule_name} rule, speed over quad"
+        report(name, 20 * plain / ours, at_least=target, detail=f"{50 * ours:.2f} ms")
 
-    (plain,) = best_times(numpy_monte_carlo, repeats=1)
-    ours, normals = best_times(
-        lambda: dragsim.mc_curves(rng=0, workers=2),
-        lambda: np.random.default_rng(0).standard_normal(DRAWS),
-    )
-    report("Monte Carlo, speed over NumPy", plain / ours, at_least=30, detail=f"{ours:.3f} s")
-    report("Monte Carlo, time over drawing the normals", ours / normals)
+    for options in ({}, {"rule": "scad"}, {"criterion": "bayes", "prior": stats.norm(0, 2)}):
+        rule = options.get("rule", "hard")
+        tuning, curves = best_times(
+            partial(dragsim.tune, **options),
+            lambda rule=rule: [dragsim.exact_curves(rule=rule) for _ in range(100)],
+        )
+        name = f"tune, {rule}, {options.get('criterion', 'regret')}, time over exact_curves"
+        report(name, 100 * tuning / curves, at_most=300, detail=f"{tuning:.2f} s")
 
-    plain, ours = best_times(quadrature, lambda: [dragsim.exact_curves() for _ in range(20)])
-    ours /= 20
-    report("exact, speed over quad", plain / ours, at_least=100, detail=f"{1e3 * ours:.2f} ms")
 
+def monte_carlo():
+    for draws, points, target in [(10**6, 101, 2.5), (10**7, 101, 1), (10**7, 1001, 3)]:
+        run = partial(dragsim.mc_curves, b=np.linspace(0, 5, points), draws=draws, rng=0, workers=2)
+        normals, hard, *others = best_times(
+            partial(np.random.default_rng(0).standard_normal, draws),
+            *(partial(run, rule=rule) for rule in PIECES),
+            repeats=15,
+        )
+        name = f"Monte Carlo, {draws:.0e} draws, {points} values, time over drawing the normals"
+        report(name, hard / normals, at_most=target, detail=f"{1e3 * hard:.0f} ms")
+        for rule, other in zip(("soft", "scad"), others, strict=True):
+            report(f"  {rule} over hard", other / hard, at_most=1.5)
+
+
+def command():
     with tempfile.TemporaryDirectory() as folder:
         command = ("-m", "dragsim", "curves", "--quiet")
         ours, bare, used = best_times(
@@ -89,4 +121,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["exact", "monte_carlo", "command"]:
+        globals()[part]()

@@ -67,15 +67,25 @@ def speed():
         repeats=3,
     )
     rate = 4000 / fast
-    report("speed over NumPy", rate * plain / 200, at_least=15, detail=f"{rate:.0f} a second")
+    report("speed over NumPy", rate * plain / 200, at_least=50, detail=f"{rate:.0f} a second")
     report("speed over scikit-learn", rate * assembled)
+    hard, *others = best_times(*(ours(rule=rule) for rule in ("hard", "soft", "scad")), repeats=3)
+    for rule, other in zip(("soft", "scad"), others, strict=True):
+        report(f"time of {rule} over hard", other / hard, at_most=1.5)
+    for name, options in {
+        "subagging": {"replace": False, "bag_fraction": 0.5},
+        "dragging-refit": {"methods": "dragging-refit"},
+    }.items():
+        report(f"time with {name}", best_times(ours(**options), repeats=1)[0] / fast)
     for name, size in {"n": 4000, "unlabeled": 40_000, "bags": 2000, "reps": 40_000}.items():
         report(f"time at ten times {name}", best_times(ours(**{name: size}), repeats=1)[0] / fast)
     with tempfile.TemporaryDirectory() as folder:
         command = ("-m", "dragsim", "finite", "--no-figure", "--quiet")
         small, large = (peak_memory(*command, "--reps", r, cwd=folder) for r in ("2e4", "2e5"))
         report("peak memory at ten times reps", large / small, detail=f"{large:.0f} MB")
-        for sizes in (("--reps", "1e7"), ("--n", "1e6", "--unlabeled", "5e6", "--bags", "1000")):
+        largest = ("--n", "1e6", "--unlabeled", "5e6", "--bags", "1000", "--reps", "100")
+        subagging = ("--no-replace", "--bag-fraction", "0.5", "--method", "dragging-refit")
+        for sizes in (("--reps", "1e7"), largest, (*largest, *subagging)):
             delay = interrupt_delay(*command, *sizes, cwd=folder)
             report(f"seconds from Ctrl-C to exit, {' '.join(sizes)}", delay, at_most=1)
 

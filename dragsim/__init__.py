@@ -24,24 +24,42 @@ if TYPE_CHECKING:
     from dragsim.theory.finite.run import sweep_finite as sweep_finite
     from dragsim.theory.limit.curves import Curves as Curves
     from dragsim.theory.limit.exact import exact_curves as exact_curves
+    from dragsim.theory.limit.intervals.coverage import Coverage as Coverage
+    from dragsim.theory.limit.intervals.coverage import coverage as coverage
+    from dragsim.theory.limit.intervals.distribution import Distribution as Distribution
+    from dragsim.theory.limit.intervals.distribution import distribution as distribution
     from dragsim.theory.limit.moments import Moments as Moments
-    from dragsim.theory.limit.montecarlo import mc_curves as mc_curves
     from dragsim.theory.limit.ranking import wins as wins
-    from dragsim.theory.limit.rules import g as g
-    from dragsim.theory.limit.rules import g_bagged as g_bagged
+    from dragsim.theory.limit.risk.summary import RiskSummary as RiskSummary
+    from dragsim.theory.limit.risk.summary import risk_summary as risk_summary
+    from dragsim.theory.limit.risk.tuning import Tuning as Tuning
+    from dragsim.theory.limit.risk.tuning import tune as tune
+    from dragsim.theory.limit.rules.own import Rule as Rule
+    from dragsim.theory.limit.rules.paper import g as g
+    from dragsim.theory.limit.rules.paper import g_bagged as g_bagged
+    from dragsim.theory.limit.simulation.montecarlo import mc_curves as mc_curves
     from dragsim.theory.limit.sweep import Sweep as Sweep
     from dragsim.theory.limit.sweep import sweep_curves as sweep_curves
 
 _HOMES = {
-    "g": "theory.limit.rules",
-    "g_bagged": "theory.limit.rules",
+    "g": "theory.limit.rules.paper",
+    "g_bagged": "theory.limit.rules.paper",
+    "Rule": "theory.limit.rules.own",
     "exact_curves": "theory.limit.exact",
-    "mc_curves": "theory.limit.montecarlo",
+    "mc_curves": "theory.limit.simulation.montecarlo",
     "Curves": "theory.limit.curves",
     "Moments": "theory.limit.moments",
     "wins": "theory.limit.ranking",
     "sweep_curves": "theory.limit.sweep",
     "Sweep": "theory.limit.sweep",
+    "risk_summary": "theory.limit.risk.summary",
+    "RiskSummary": "theory.limit.risk.summary",
+    "tune": "theory.limit.risk.tuning",
+    "Tuning": "theory.limit.risk.tuning",
+    "coverage": "theory.limit.intervals.coverage",
+    "Coverage": "theory.limit.intervals.coverage",
+    "distribution": "theory.limit.intervals.distribution",
+    "Distribution": "theory.limit.intervals.distribution",
     "Design": "theory.finite.designs",
     "finite_curves": "theory.finite.run",
     "sweep_finite": "theory.finite.run",

@@ -7,8 +7,12 @@ RHO: Final = 0.8
 C: Final = 1.96
 X: Final = 1.0
 BAG_FRACTION: Final = 1.0
+RULE: Final = "hard"
+TEST_SE: Final = "plain"
 ENGINE: Final = "both"
 DRAWS: Final = 1_000_000
+CRITERION: Final = "regret"
+INTERVAL: Final = "fixed"
 
 # The finite-sample experiment.
 N_LABELED: Final = 400
@@ -29,5 +33,4 @@ TASK: Final = "auto"
 TRIALS: Final = 30
 SPLIT: Final = "fixed"
 
-
-LEVEL = 0.95  # of intervals
+LEVEL: Final = 0.95  # of intervals

@@ -28,6 +28,11 @@ class Method:
         """Whether it averages over bags."""
         return self.tau is not None
 
+    @property
+    def tests_weighted_fits(self) -> bool:
+        """Whether the rule is applied to weighted fits. Dragging's bags are plain fits."""
+        return (self.tau or self.v) == "rho"
+
     def variances(self, rho: float) -> tuple[float, float]:
         """Return v and τ at this ρ; τ is 0 without bags."""
         values = {"1": 1.0, "rho": rho, None: 0.0}

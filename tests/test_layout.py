@@ -23,6 +23,7 @@ LAYERS = [
     "theory.finite",
     "theory.limit.views",
     "theory.limit",
+    "theory.distributions",
     "data",
     "report",
     "runtime",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from dragsim._version import __version__
-from dragsim.cli import assess, curves, figures, finite, infer, predict, study
+from dragsim.cli import assess, coverage, curves, figures, finite, infer, predict, study, tune
 from dragsim.cli.command import Command
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 )
 for _command in (
     curves.curves,
+    tune.tune,
+    coverage.coverage,
     finite.finite,
     study.study,
     infer.infer,

@@ -1,15 +1,17 @@
 """dragsim curves."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import dragsim
 from dragsim import defaults
 from dragsim.cli import options, parsing
+from dragsim.cli.command import GIVEN
 from dragsim.cli.messages import reporting
 from dragsim.cli.output import Output
-from dragsim.methods import FOUR, METHODS
+from dragsim.methods import FOUR
+from dragsim.runtime.errors import InputValueError
 
 
 def curves(
@@ -19,21 +21,30 @@ def curves(
     alpha: options.Alpha = None,
     b: options.B = None,
     x: options.X = defaults.X,
-    method: Annotated[
-        list[str] | None,
-        options.word("--method", f"{', '.join(METHODS)}; repeatable.  [default: the first four]"),
-    ] = None,
-    bags: Annotated[
-        int | None, options.count("--bags", "The number of bags.  [default: infinitely many]")
-    ] = None,
+    method: options.Method = None,
+    bags: options.Bags = None,
     bag_fraction: options.BagFraction = defaults.BAG_FRACTION,
+    rule: options.Rule = defaults.RULE,
+    test_se: options.TestSe = defaults.TEST_SE,
+    no_replace: options.NoReplace = False,
+    summary: Annotated[
+        bool,
+        typer.Option("--summary", help="Print the largest MSE and regret over all b instead."),
+    ] = False,
+    prior: options.Prior = None,
     engine: Annotated[str, options.word("--engine", "both, exact or mc.")] = defaults.ENGINE,
     draws: Annotated[
         int | None, options.count("--draws", "Monte Carlo draws.  [default: 1e6]")
     ] = None,
     format: options.Format = "table",
     out: options.Out = None,
+    metric: options.Metric = None,
+    digits: options.Digits = None,
     figure: options.Figure = None,
+    figure_size: options.FigureSize = None,
+    style: options.Style = None,
+    font: options.Font = None,
+    unthresholded: options.Unthresholded = False,
     no_figure: options.NoFigure = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -50,23 +61,43 @@ def curves(
       dragsim curves --rho 0.3 --rho 0.8 --alpha 0.01 --figure sweep.pdf
       dragsim curves --bags 25 --b 0:5:11 --format latex --no-figure
       dragsim curves --engine exact --format csv --out curves.csv
+      dragsim curves --rule scad --metric mse --figure-size 3.3 --font serif
+      dragsim curves --summary --prior "norm(0,2)" --test-se own
     """  # noqa: D301
     with reporting(context, quiet=quiet):
         output = Output(context, format, out, figure, no_figure)
         output.check_sweep(rho, c or alpha)
-        result = dragsim.sweep_curves(
-            rho or defaults.RHO,
-            c or None,
-            parsing.grid(b),
-            alpha=alpha or None,
-            x=x,
-            methods=method or FOUR,
-            bags=bags,
-            bag_fraction=bag_fraction,
-            engine=engine,
-            draws=draws,
-            rng=seed,
-            workers=workers,
-            progress=not quiet,
-        )
-        output.deliver(result)
+        if prior is not None and not summary:
+            raise InputValueError("prior", "prior has no effect without --summary")
+        setting: dict[str, Any] = {
+            "rho": rho or defaults.RHO,
+            "c": c or None,
+            "alpha": alpha or None,
+            "x": x,
+            "methods": method or FOUR,
+            "bags": bags,
+            "bag_fraction": bag_fraction,
+            "rule": rule,
+            "test_se": test_se,
+            "replace": not no_replace,
+        }
+
+        def sweep() -> dragsim.Sweep:
+            return dragsim.sweep_curves(
+                **setting,
+                b=parsing.grid(b),
+                engine=engine,
+                draws=draws,
+                rng=seed,
+                workers=workers,
+                progress=not quiet,
+            )
+
+        if not summary:
+            output.deliver(sweep())
+            return
+        if no_figure and (idle := context.meta[GIVEN] & {"--b", "--draws", "--metric"}):
+            message = f"{min(idle)} has no effect on the summary, and there is no figure"
+            raise InputValueError(None, message)
+        risks = dragsim.risk_summary(**setting, prior=parsing.prior(prior))
+        output.deliver(risks, drawn=None if no_figure else sweep())

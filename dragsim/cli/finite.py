@@ -1,12 +1,13 @@
 """dragsim finite."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import dragsim
 from dragsim import defaults
 from dragsim.cli import options, parsing
+from dragsim.cli.command import GIVEN
 from dragsim.cli.messages import reporting
 from dragsim.cli.output import Output
 from dragsim.methods import FOUR
@@ -19,10 +20,7 @@ def finite(
     alpha: options.Alpha = None,
     b: options.B = None,
     x: options.X = defaults.X,
-    method: Annotated[
-        list[str] | None,
-        options.word("--method", f"{', '.join(FOUR)}; repeatable.  [default: all]"),
-    ] = None,
+    method: options.Method = None,
     n: Annotated[
         list[int] | None,
         options.count("--n", f"Labelled rows; repeatable.  [default: {defaults.N_LABELED}]"),
@@ -32,8 +30,17 @@ def finite(
         options.count("--unlabeled", "Unlabelled rows; repeatable.  [default: 10 n]"),
     ] = None,
     reps: Annotated[int, options.count("--reps", "Replications.")] = defaults.REPS,
+    target_se: Annotated[
+        float | None,
+        options.number(
+            "--target-se", "Run until no MSE has a larger standard error, or up to a given --reps."
+        ),
+    ] = None,
     bags: Annotated[int, options.count("--bags", "The number of bags.")] = defaults.FINITE_BAGS,
     bag_fraction: options.BagFraction = defaults.BAG_FRACTION,
+    rule: options.Rule = defaults.RULE,
+    test_se: options.TestSe = defaults.TEST_SE,
+    no_replace: options.NoReplace = False,
     design: Annotated[str, options.word("--design", "x is uniform or gaussian.")] = defaults.DESIGN,
     degree: Annotated[
         int, options.count("--degree", "The degree of the weights' basis.")
@@ -48,7 +55,13 @@ def finite(
     scheduler: options.Scheduler = None,
     format: options.Format = "table",
     out: options.Out = None,
+    metric: options.Metric = None,
+    digits: options.Digits = None,
     figure: options.Figure = None,
+    figure_size: options.FigureSize = None,
+    style: options.Style = None,
+    font: options.Font = None,
+    unthresholded: options.Unthresholded = False,
     no_figure: options.NoFigure = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -57,17 +70,19 @@ def finite(
     """Run the real procedure at finite n, beside the closed forms.
 
     Each replication draws data, solves eq. 2 for the weights, draws real bootstrap bags, refits
-    and thresholds.
+    and thresholds. Paired differences tell where each method wins.
 
     \b
     Examples:
       dragsim finite --rho 0.3
       dragsim finite --design gaussian --n 100 --n 400 --reps 5000
       dragsim finite --unlabeled 200 --reference pooled
+      dragsim finite --target-se 0.02 --metric mse
     """  # noqa: D301
     with reporting(context, quiet=quiet):
         output = Output(context, format, out, figure, no_figure)
         output.check_sweep(rho, c or alpha, n, unlabeled)
+        given_reps: dict[str, Any] = {"reps": reps} if "--reps" in context.meta[GIVEN] else {}
         result = dragsim.sweep_finite(
             rho or defaults.RHO,
             c or None,
@@ -75,9 +90,13 @@ def finite(
             alpha=alpha or None,
             n=n or defaults.N_LABELED,
             unlabeled=unlabeled or None,
-            reps=reps,
+            **given_reps,
+            target_se=target_se,
             bags=bags,
             bag_fraction=bag_fraction,
+            rule=rule,
+            test_se=test_se,
+            replace=not no_replace,
             design=design,
             degree=degree,
             reference=reference,

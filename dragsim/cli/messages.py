@@ -25,6 +25,8 @@ _OPTION_NAMES = {
     "learners": "learner",
     "features": "feature",
     "terms": "term",
+    "size": "figure-size",
+    "replace": "no-replace",
 }
 _MENTION = re.compile(r'`(?P<argument>[a-z_]+)(?:="?(?P<value>[^`"]*)"?)?`')
 

@@ -7,6 +7,7 @@ import typer
 
 from dragsim import defaults
 from dragsim.cli import parsing
+from dragsim.methods import METHODS
 
 if TYPE_CHECKING:
     from dragsim.data.sample import Data
@@ -37,6 +38,21 @@ Figure = Annotated[
     word("--figure", "A PNG, SVG or PDF file.  [default: dragsim-COMMAND.png]", "PATH"),
 ]
 NoFigure = Annotated[bool, typer.Option("--no-figure", help="Draw no figure.")]
+Digits = Annotated[int | None, count("--digits", "The decimals in the tables.")]
+FigureSize = Annotated[
+    str | None, word("--figure-size", "A width in inches, or as in 3.3x2.5 or 8.5x6cm.", "SIZE")
+]
+Style = Annotated[
+    str | None,
+    word("--style", "A matplotlib style or style file; current is your matplotlibrc."),
+]
+Font = Annotated[str | None, word("--font", "The figure's font, such as serif.")]
+Metric = Annotated[
+    list[str] | None, word("--metric", "Show only bias, bias2, variance or mse; repeatable.")
+]
+Unthresholded = Annotated[
+    bool, typer.Option("--unthresholded", help="Mark the risks without a threshold, 1 and rho.")
+]
 Seed = Annotated[int, count("--seed", "The seed of all random draws.")]
 Workers = Annotated[int | None, count("--workers", "Cores to use.  [default: all]")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="No progress or notes; warnings remain.")]
@@ -48,15 +64,42 @@ Rho = Annotated[
 C = Annotated[
     list[float] | None, number("--c", f"The threshold; repeatable.  [default: {defaults.C}]")
 ]
-Alpha = Annotated[
-    list[float] | None, number("--alpha", "The test's two-sided level, instead of --c; repeatable.")
-]
+_ALPHA = (
+    "The plain test's two-sided level, instead of --c{}. The paper's weighted test is not at this "
+    "level: see --test-se."
+)
+Alpha = Annotated[list[float] | None, number("--alpha", _ALPHA.format("; repeatable"))]
+OneRho = Annotated[float, number("--rho", "The variance ratio V2/V1.")]
+OneC = Annotated[float | None, number("--c", f"The threshold.  [default: {defaults.C}]")]
+OneAlpha = Annotated[float | None, number("--alpha", _ALPHA.format(""))]
 B = Annotated[
     str | None,
     word("--b", "START:STOP:POINTS, or a list such as 0,1,2.5.  [default: 0:5:101]", "GRID"),
 ]
 X = Annotated[float, number("--x", "The point of prediction.")]
 BagFraction = Annotated[float, number("--bag-fraction", "A bag's size over n.")]
+Bags = Annotated[int | None, count("--bags", "The number of bags.  [default: infinitely many]")]
+Method = Annotated[
+    list[str] | None,
+    word("--method", f"{', '.join(METHODS)}; repeatable.  [default: the first four]"),
+]
+Rule = Annotated[str, word("--rule", "hard, soft or scad.")]
+TestSe = Annotated[
+    str,
+    word(
+        "--test-se",
+        "Test a weighted fit at the plain fit's standard error, as the paper does, or at its own.",
+        "plain|own",
+    ),
+]
+NoReplace = Annotated[
+    bool,
+    typer.Option("--no-replace", help="Subagging: draw without replacement. Needs --bag-fraction."),
+]
+Prior = Annotated[
+    str | None,
+    word("--prior", "A scipy.stats law of b, such as norm(0,2) or laplace(0,1).", "LAW"),
+]
 
 File = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV or TSV (gzipped too), xlsx or Parquet.")

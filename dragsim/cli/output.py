@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from dragsim.cli import parsing
 from dragsim.cli.command import GIVEN
 from dragsim.cli.messages import log, with_options, write
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import check_writable, write_atomic
 
 if TYPE_CHECKING:
+    from dragsim.report.display import Display
     from dragsim.report.result import Result
 
 
@@ -49,6 +51,31 @@ class Output:
             check_writable("figure", self.figure)
         if self.out and self.figure and self.out.resolve() == self.figure.resolve():
             raise InputValueError("out", f"out and --figure name the same file, {self.out}")
+        self.display = self._display()
+
+    def _display(self) -> "Display":
+        """Check the options on how the result is shown, and refuse those with nothing to show."""
+        from dragsim.report.display import Display
+
+        given = self.context.params
+        rounded = self.format not in ("csv", "json")
+        if given.get("digits") is not None and not rounded:
+            message = f"digits has no effect on {self.format}, which holds every digit"
+            raise InputValueError("digits", message)
+        if self.figure is None:
+            needs_figure = ["figure_size", "style", "font", "unthresholded"]
+            for name in needs_figure if rounded else [*needs_figure, "metric"]:
+                if given.get(name):
+                    option = name.replace("_", "-")
+                    raise InputValueError(name, f"{option} has no effect with --no-figure")
+        return Display.checked(
+            metric=given.get("metric") or None,
+            digits=given.get("digits"),
+            size=parsing.size(given.get("figure_size")),
+            style=given.get("style"),
+            font=given.get("font"),
+            unthresholded=given.get("unthresholded", False),
+        )
 
     def protect(self, *inputs: Path | None) -> None:
         """Refuse to write over a file that the command reads."""
@@ -67,12 +94,15 @@ class Output:
             except InputValueError as error:
                 raise InputValueError("figure", f"{error}: use --no-figure") from None
 
-    def deliver(self, result: "Result") -> None:
-        """Print or write the result, then write its figure."""
+    def deliver(self, result: "Result", drawn: "Result | None" = None) -> None:
+        """Print or write the result, then write its figure, or that of `drawn`."""
+        from dragsim.report.display import Display
         from dragsim.report.formats import FORMATS
-        from dragsim.report.result import view_of
+        from dragsim.report.result import view_of, write_figure
 
-        view = view_of(result)
+        view = view_of(
+            result, self.display if drawn is None else Display(digits=self.display.digits)
+        )
         notes = [with_options(self.context, note) for note in view.notes()]
         text = FORMATS[self.format](view, notes)
         if self.out:
@@ -84,5 +114,5 @@ class Output:
             for note in notes:
                 log.info("%s", note)
         if self.figure:
-            result.save_figure(self.figure)
+            write_figure(view if drawn is None else view_of(drawn, self.display), self.figure)
             log.info("Wrote the figure to %s", self.figure)

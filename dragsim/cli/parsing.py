@@ -1,15 +1,18 @@
 """Read numbers as people type them, and refuse what Python would misread."""
 
+import contextlib
 import math
 import re
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 import typer
 
 from dragsim.runtime.errors import InputValueError
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_PER_INCH = {"": 1, "in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}  # TeX's points
 
 
 def _decimal(text: str) -> Decimal:
@@ -50,6 +53,51 @@ def count(text: str) -> int:
     return int(value)
 
 
+def size(text: str | None) -> list[float] | None:
+    """Read a figure's size, such as 3.3, 3.3x2.5 or 8.5x6cm, as inches."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"(.*?)(in|cm|mm|pt|)", text.strip().lower())
+    assert found is not None
+    unit = found[2]
+    parts = [part.strip().removesuffix(unit) for part in re.split("[x×]", found[1])]
+    if len(parts) == 1 and parts[0].count(",") == 1 and "." in parts[0]:  # 3.3,2.5
+        parts = parts[0].split(",")
+    try:
+        return [number(part) / _PER_INCH[unit] for part in parts]
+    except typer.BadParameter:
+        message = f"size must look like 3.3, 3.3x2.5 or 8.5x6cm, not {text!r}"
+        raise InputValueError("size", message) from None
+
+
+def ends(name: str, text: str | None) -> list[float] | None:
+    """Read LOW:HIGH, given as the argument `name`."""
+    if text is None:
+        return None
+    try:
+        return [number(part) for part in text.split(":")]
+    except typer.BadParameter:
+        raise InputValueError(name, f"{name} must look like 0.5:3, not {text!r}") from None
+
+
+def prior(text: str | None) -> Any:
+    """Read a distribution of scipy.stats, such as norm(0, 2), with its parameters in order."""
+    if text is None:
+        return None
+    from scipy import stats
+
+    found = re.fullmatch(r"\s*([A-Za-z]\w*)\s*\((.*)\)\s*", text)
+    family = getattr(stats, found[1].lower(), None) if found else None
+    if found and isinstance(family, stats.rv_continuous | stats.rv_discrete):
+        with contextlib.suppress(typer.BadParameter, TypeError):  # the wrong number of them
+            return family(*(number(part) for part in found[2].split(",") if part.strip()))
+    raise InputValueError(
+        "prior",
+        "prior must be a proper distribution of scipy.stats with finite parameters, such as "
+        f"norm(0,2), laplace(0,1) or t(3,0,2), not {text!r}",
+    )
+
+
 def grid(text: str | None) -> list[float] | None:
     """Read the values of b: START:STOP:POINTS, or a list with commas."""
     if text is None:
@@ -68,10 +116,10 @@ def _range(text: str) -> list[float]:
 
     if text.count(":") != 2:
         raise typer.BadParameter(f"{text!r} is neither a range nor a list.")
-    first, last, size = text.split(":")
+    first, last, how_many = text.split(":")
     start = Fraction(_decimal(first))
     stop = Fraction(_decimal(last))
-    points = count(size)
+    points = count(how_many)
     if not 1 <= points <= MAX_POINTS:
         raise InputValueError("b", f"b must hold from 1 to {MAX_POINTS:,} values, not {points:,}")
     if points == 1 and start != stop:

@@ -7,13 +7,14 @@ import numpy as np
 
 from dragsim.figures.limit import pack, unpack
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.methods import FOUR, METHODS
 from dragsim.report import style
+from dragsim.report.display import Display
 from dragsim.runtime.errors import DragsimWarning
 from dragsim.theory.finite.designs import DESIGNS
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
 from dragsim.theory.finite.run import finite_curves, sweep_finite
-from dragsim.theory.finite.view import run_settings
+from dragsim.theory.finite.views.gaps import draw_gaps, largest_gaps
+from dragsim.theory.finite.views.words import run_settings
 from dragsim.theory.limit.views import panels, words
 
 if TYPE_CHECKING:
@@ -39,9 +40,13 @@ def _draw_observed(numbers: Numbers, figure: "Figure") -> None:
         f"{words.whole_setting(observed.setting)}, n = {numbers['n']}, "
         f"N = {numbers['unlabeled']:,}, effective ρ = {theory.rho:.2f}"
     )
-    panels.draw_row(list(figure.subplots(1, 3)), theory, observed, where)
-    legend = f"Lines: closed forms.  Points: {numbers['reps']:,} replications, ± 2 s.e."
-    panels.decorate(figure, f"The real procedure, {numbers['design']} design.  {legend}")
+    row = panels.Row(theory, observed, where)
+    panels.draw_row(list(figure.subplots(1, 3)), row, Display())
+    title = (
+        f"The real procedure: {numbers['design']} design, {numbers['threshold']} threshold.  "
+        f"Lines: closed forms.  Points: {numbers['reps']:,} replications."
+    )
+    panels.decorate(figure, title, row, Display())
 
 
 def _gaps() -> Numbers:
@@ -53,11 +58,7 @@ def _gaps() -> Numbers:
         runs = sweep_finite(
             _RHO, b=np.arange(21) / 4, n=sizes, reps=reps, bags=bags, design=design, rng=0
         ).runs
-        gaps[design] = {
-            name: [np.abs(run.observed[name].mse - run.theory[name].mse).max() for run in runs]
-            for name in FOUR
-        }
-        gaps[design]["noise"] = [2 * max(r.observed[m].mse_se.max() for m in FOUR) for r in runs]
+        gaps[design] = largest_gaps(runs)
     return {"rho": _RHO, "n": sizes, "reps": reps, "bags": bags, "gaps": gaps}
 
 
@@ -65,16 +66,12 @@ def _draw_gaps(numbers: Numbers, figure: "Figure") -> None:
     n = numbers["n"]
     axes = figure.subplots(1, 2, sharey=True)
     for ax, (design, gaps) in zip(axes, numbers["gaps"].items(), strict=True):
-        for name in FOUR:
-            ax.loglog(n, gaps[name], marker=METHODS[name].marker, **METHODS[name].line())
-        ax.fill_between(n, 0, gaps["noise"], color="0.9", label="within 2 s.e.")
-        ax.set(xlabel="n", title=f"{design} design")
-        ax.set_xticks(n, map(str, n))
-        ax.set_xticks([], minor=True)
+        draw_gaps(ax, n, gaps)
+        ax.set_title(f"{design} design")
     axes[0].set_ylabel("largest gap in MSE over b")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.suptitle(
-        f"Distance from the closed forms.  ρ = {numbers['rho']}, c = 1.96, N = 10 n, "
+        f"Distance from the closed forms.  ρ = {numbers['rho']}, c = 1.96 (oracle), N = 10 n, "
         f"{numbers['bags']} bags, {numbers['reps']:,} replications."
     )
 

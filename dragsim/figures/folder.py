@@ -121,7 +121,8 @@ def _made(recipes: list[Recipe], progress: bool) -> Iterator[tuple[Recipe, Numbe
             with style.styled():
                 figure = style.new_figure(recipe.size)
                 recipe.draw(numbers, figure)
-            yield recipe, numbers, style.figure_bytes(figure, "png")
+                picture = style.figure_bytes(figure, "png")
+            yield recipe, numbers, picture
             advance()
 
 

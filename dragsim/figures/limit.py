@@ -10,7 +10,7 @@ from dragsim.methods import METHODS
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import exact_curves
 from dragsim.theory.limit.moments import Moments
-from dragsim.theory.limit.rules import g, g_bagged
+from dragsim.theory.limit.rules.paper import g, g_bagged
 from dragsim.theory.limit.setting import Setting
 from dragsim.theory.limit.sweep import Sweep, sweep_curves
 from dragsim.theory.limit.views import panels
@@ -24,7 +24,7 @@ def pack(curves: Curves) -> Numbers:
     """Return the numbers that `unpack` turns back into curves."""
     return {
         "engine": curves.engine,
-        "setting": vars(curves.setting),
+        "setting": curves.setting.papers_record(),
         "b": curves.b,
         "moments": {name: vars(curves[name]) for name in curves},
         "draws": curves.draws,
@@ -33,7 +33,7 @@ def pack(curves: Curves) -> Numbers:
 
 
 def unpack(numbers: Numbers) -> Curves:
-    """Rebuild curves, so that a picture shows just what is stored beside it."""
+    """Rebuild curves, so that a picture is drawn from what is stored beside it."""
     moments = {
         name: Moments(**{key: np.array(values) for key, values in columns.items()})
         for name, columns in numbers["moments"].items()

@@ -1,10 +1,15 @@
 """Keep text as text in each output format."""
 
 import re
+import unicodedata
 
 # Symbol: (LaTeX, ASCII). These are the non-ASCII characters that dragsim itself prints.
 _SYMBOLS = {
     "ρ": (r"$\rho$", "rho"),
+    "τ": (r"$\tau$", "tau"),
+    "√": (r"$\surd$", "sqrt "),
+    "·": (r"$\cdot$", "*"),
+    "′": ("$'$", "'"),
     "α": (r"$\alpha$", "alpha"),
     "β": (r"$\beta$", "beta"),
     "λ": (r"$\lambda$", "lambda"),
@@ -17,22 +22,46 @@ _SYMBOLS = {
     "∞": (r"$\infty$", "inf"),
     "−": ("$-$", "-"),
     "×": (r"$\times$", "x"),
-    "─": ("--", "-"),
+    "─": ("-", "-"),
     "…": (r"\ldots{}", "..."),
 }
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        **{character: "{" + character + "}" for character in "[]*"},  # \\ would read these
-        **{symbol: latex for symbol, (latex, _) in _SYMBOLS.items()},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": "$<$",
-        ">": "$>$",
-        "|": r"\textbar{}",
-    }
-)
+
+
+def _greek_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1]
+    return name.lower() if letter.islower() else name.capitalize()
+
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*`"},  # \\ or a ligature reads these
+    **{symbol: latex for symbol, (latex, _) in _SYMBOLS.items()},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": r"\textbar{}",
+    '"': r'\texttt{"}',
+    **{letter: rf"$\{_greek_name(letter)}$" for letter in "αβγδεζηθικμνξπστυφχψωΓΔΘΞΠΣΦΨΩ"},
+}
+# What pdfLaTeX sets from UTF-8 with no package: these, and ASCII letters under these accents.
+_LATEX_LETTERS = "ßæÆøØœŒłŁı–—‘’“”°µ³£€§\u00a0"
+_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0304": "=",
+    "\u0306": "u",
+    "\u0307": ".",
+    "\u0308": '"',
+    "\u030a": "r",
+    "\u030b": "H",
+    "\u030c": "v",
+    "\u0327": "c",
+}
+UNKNOWN_CHARACTER = r"\dragsimchar"  # takes the code point and the character
 _ASCII = str.maketrans({symbol: spelled for symbol, (_, spelled) in _SYMBOLS.items()})
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 _CONTROL_IN_A_CELL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
@@ -45,9 +74,35 @@ def plain(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
+def with_minus_signs(text: str) -> str:
+    """Replace the hyphen of each negative number by a minus sign."""
+    return re.sub(r"(?<![\w.])-(?=\d)", "−", text)
+
+
+def _in_latex(character: str) -> str | None:
+    """Return what sets a character in plain pdfLaTeX, if anything does."""
+    if character in _LATEX:
+        return _LATEX[character]
+    if character.isascii() or character in _LATEX_LETTERS:
+        return character
+    parts = re.fullmatch("([A-Za-z])(.)", unicodedata.normalize("NFD", character))
+    if parts and parts[2] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[2]]}{{{parts[1]}}}"
+    return None
+
+
+def latex_has(character: str) -> bool:
+    """Tell whether plain pdfLaTeX can set a character. The others stand as their code points."""
+    return _in_latex(character) is not None
+
+
 def latex(text: str) -> str:
     """Escape for LaTeX's text mode."""
-    return re.sub(r"(?<![\w.])-(?=\d)", "−", plain(text)).translate(_LATEX)
+    text = with_minus_signs(unicodedata.normalize("NFC", plain(text)))
+    escaped = "".join(
+        _in_latex(one) or f"{UNKNOWN_CHARACTER}{{{ord(one):04X}}}{{{one}}}" for one in text
+    )
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens are not a dash
 
 
 def markdown(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dragsim.report import escape
+from dragsim.report import escape, latex
 from dragsim.report.table import paragraph
 from dragsim.report.view import View
 
@@ -78,10 +78,15 @@ def as_markdown(view: View[Any], notes: Sequence[str]) -> str:
 
 
 def as_latex(view: View[Any], notes: Sequence[str]) -> str:
-    """Return whole tables, with the notes as comments."""
-    tables = "\n\n".join(table.latex() for table in view.tables(compact=False))
+    """Return whole tables, each with its settings, and the notes as comments."""
+    tables = [latex.as_tables(table, view.settings_line()) for table in view.tables(compact=False)]
+    text = "\n\n".join(tables)
+    lines = [r"% Needs \usepackage{booktabs,longtable}."]
+    if escape.UNKNOWN_CHARACTER in text:
+        lines.append(r"% With a font that has every character, define this to give #2.")
+        lines.append(rf"\providecommand{{{escape.UNKNOWN_CHARACTER}}}[2]{{[U+#1]}}")
     comments = [f"% {escape.latex(note)}" for note in notes]
-    return "\n".join([tables, *comments]) + "\n"
+    return "\n".join([*lines, text, *comments]) + "\n"
 
 
 def as_html(view: View[Any], notes: Sequence[str]) -> str:

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from dragsim._version import __version__
-from dragsim.report import formats, style
+from dragsim.report import formats
+from dragsim.report.display import Display, Metric, Size
+from dragsim.report.style import Style, figure_bytes, figure_format, new_figure, styled
 from dragsim.report.view import View
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike, write_atomic
@@ -26,7 +28,8 @@ class Result:
 
     ``print(result)`` gives a table for an 80-column terminal. Each ``to_*`` method returns text,
     and also writes it atomically if it is given a path. CSV, JSON and pandas hold tidy rows at
-    full precision; text, Markdown and LaTeX are rounded for reading.
+    full precision; text, Markdown and LaTeX are rounded for reading, to `digits` decimals if
+    those are given. For curves, `metric` chooses among "bias", "bias2", "variance" and "mse".
 
     Attributes
     ----------
@@ -48,9 +51,11 @@ class Result:
     view_name: ClassVar[str]
     version: str = field(default=__version__, kw_only=True)
 
-    def to_text(self, path: PathLike | None = None) -> str:
+    def to_text(
+        self, path: PathLike | None = None, *, metric: Metric = None, digits: int | None = None
+    ) -> str:
         """Return the terminal's tables and notes."""
-        return self._written("table", path)
+        return self._written("table", path, Display.checked(metric=metric, digits=digits))
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """Return tidy CSV. Text that a spreadsheet would run gets a leading apostrophe."""
@@ -60,16 +65,20 @@ class Result:
         """Return strict JSON: the versions, the settings, the notes and the tidy rows."""
         return self._written("json", path)
 
-    def to_markdown(self, path: PathLike | None = None) -> str:
+    def to_markdown(
+        self, path: PathLike | None = None, *, metric: Metric = None, digits: int | None = None
+    ) -> str:
         """Return Markdown tables, followed by the notes."""
-        return self._written("markdown", path)
+        return self._written("markdown", path, Display.checked(metric=metric, digits=digits))
 
-    def to_latex(self, path: PathLike | None = None) -> str:
-        """Return booktabs tabulars, with the titles and notes as comments."""
-        return self._written("latex", path)
+    def to_latex(
+        self, path: PathLike | None = None, *, metric: Metric = None, digits: int | None = None
+    ) -> str:
+        """Return tables that fit the article class, with booktabs and longtable."""
+        return self._written("latex", path, Display.checked(metric=metric, digits=digits))
 
-    def _written(self, format: str, path: PathLike | None) -> str:
-        view = view_of(self)
+    def _written(self, format: str, path: PathLike | None, display: Display | None = None) -> str:
+        view = view_of(self, display)
         text = formats.FORMATS[format](view, view.notes())
         if path is not None:
             write_atomic(path, text)
@@ -84,24 +93,45 @@ class Result:
             raise
         return pd.DataFrame(view_of(self).records())
 
-    def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Figure":
+    def plot(
+        self,
+        ax: "Axes | Sequence[Axes] | None" = None,
+        *,
+        metric: Metric = None,
+        size: Size = None,
+        style: Style = None,
+        unthresholded: bool = False,
+    ) -> "Figure":
         """Draw the result, and return the figure.
 
         Parameters
         ----------
         ax : Axes or sequence of Axes, optional
-            Your own axes, one for each panel; they keep your style. By default a new pyplot
-            figure is made.
+            Your own axes, one for each panel; they keep your size and style. By default a new
+            pyplot figure is made.
+        metric : str or sequence of str, optional
+            For curves: a panel for each of these, among "bias", "bias2", "variance" and "mse".
+        size : float or (float, float), optional
+            The width, or the width and the height, in inches.
+        style : str, path or dict, optional
+            "current" for matplotlib's settings as they are. Or a style's name, a style file, or
+            settings such as ``{"font.family": "serif"}``, which are put over dragsim's own.
+        unthresholded : bool
+            For curves: whether to mark the risks of the estimates themselves, 1 and ρ.
         """
-        view = view_of(self)
-        layout = view.layout()
+        display = Display.checked(
+            metric=metric, size=size, style=style, unthresholded=unthresholded
+        )
+        view = view_of(self, display)
         if ax is None:
             import matplotlib.pyplot as plt
 
-            with style.styled():
-                return view.fill(plt.figure(figsize=layout.size, layout="constrained"))
+            with styled(display.style):
+                return view.fill(plt.figure(figsize=view.size(), layout="constrained"))
+        if display.has_own_look:
+            raise InputValueError("ax", "ax keeps its own look: leave out `size` and `style`")
         axes: list[Axes] = list(np.ravel(np.array(ax, dtype=object)))
-        panels = layout.rows * layout.columns
+        panels = view.layout().panels
         if len(axes) != panels:
             raise InputValueError("ax", f"ax must hold {panels} axes, not {len(axes)}")
         view.draw(axes)
@@ -109,13 +139,20 @@ class Result:
         assert figure is not None
         return figure
 
-    def save_figure(self, path: PathLike) -> None:
-        """Write the figure as PNG, SVG or PDF. Equal results give equal bytes."""
-        ending = style.figure_format("path", path)
-        view = view_of(self)
-        with style.styled():
-            figure = view.fill(style.new_figure(view.layout().size))
-        write_atomic(path, style.figure_bytes(figure, ending))
+    def save_figure(
+        self,
+        path: PathLike,
+        *,
+        metric: Metric = None,
+        size: Size = None,
+        style: Style = None,
+        unthresholded: bool = False,
+    ) -> None:
+        """Write the figure of `plot` as PNG, SVG or PDF. Equal results give equal bytes."""
+        display = Display.checked(
+            metric=metric, size=size, style=style, unthresholded=unthresholded
+        )
+        write_figure(view_of(self, display), path)
 
     def __str__(self) -> str:
         return self.to_text().rstrip()
@@ -128,7 +165,15 @@ class Result:
         return formats.as_html(view, view.notes())
 
 
-def view_of(result: Result) -> View[Any]:
+def write_figure(view: View[Any], path: PathLike) -> None:
+    """Draw a view's figure, and write it in the format of the path's ending."""
+    ending = figure_format("path", path)
+    with styled(view.display.style):
+        picture = figure_bytes(view.fill(new_figure(view.size())), ending)
+    write_atomic(path, picture)
+
+
+def view_of(result: Result, display: Display | None = None) -> View[Any]:
     """Return the view that shows a result."""
-    view: View[Any] = pkgutil.resolve_name(result.view_name)(result)
+    view: View[Any] = pkgutil.resolve_name(result.view_name)(result, display)
     return view

@@ -1,17 +1,22 @@
 """One look for every figure, and files whose bytes do not depend on the date or the user."""
 
 import io
-from collections.abc import Iterator
+import os
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.checks import suggestion
+from dragsim.runtime.errors import DragsimWarning, InputTypeError, InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.isolation import GLOBAL_SETTINGS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Style = PathLike | Mapping[str, Any] | None
 
 # For quantities that are not methods, from Paul Tol's colour-blind safe palette.
 DARK = "#332288"
@@ -39,12 +44,63 @@ _NO_METADATA: dict[str, dict[str, None]] = {
 }
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    """Put dragsim's style in place of the user's matplotlibrc, for a while."""
+def style_settings(style: Style, font: str | None, *, narrow: bool) -> dict[str, Any]:
+    """Return matplotlib's settings for "current", a style's name or file, or a dict of them."""
+    ours = _FOR_A_COLUMN if narrow else {}
+    if style is None and font is None:
+        return ours
+    if not isinstance(style, str | os.PathLike | Mapping | None):
+        raise InputTypeError("style", f"style must be a name, a path or a dict, not {style!r}")
     import matplotlib.style
 
-    with GLOBAL_SETTINGS, matplotlib.style.context(["default", _STYLE]):
+    with GLOBAL_SETTINGS, matplotlib.rc_context():
+        if style != "current":
+            matplotlib.style.use(["default", _STYLE, ours])
+            _use(style or {})
+        # Reading the backend would start one.
+        settings = {
+            key: matplotlib.rcParams[key] for key in matplotlib.rcParams if key != "backend"
+        }
+    if settings["text.usetex"]:
+        message = "the style's text.usetex is left off, as the labels hold Unicode: name a font"
+        warnings.warn(message, DragsimWarning, stacklevel=4)
+    families = settings["font.family"] if font is None else [_installed(font)]
+    return settings | {
+        "text.usetex": False,
+        "font.family": [*families, "DejaVu Sans"],  # for the glyphs that the others lack
+        "svg.hashsalt": _STYLE["svg.hashsalt"],
+    }
+
+
+def _use(style: PathLike | Mapping[str, Any]) -> None:
+    import matplotlib.style
+
+    try:
+        matplotlib.style.use(dict(style) if isinstance(style, Mapping) else str(style))
+    except OSError:
+        known = "current, a style file, or one of matplotlib's styles, such as ggplot"
+        raise InputValueError("style", f"style must be {known}, not {str(style)!r}") from None
+    except (KeyError, ValueError) as error:
+        message = f"style has a setting that matplotlib refuses: {error.args[0]}"
+        raise InputValueError("style", message) from None
+
+
+def _installed(font: str) -> str:
+    from matplotlib import font_manager
+
+    known = [*font_manager.get_font_names(), "serif", "sans-serif", "monospace"]
+    if font.lower() not in map(str.lower, known):
+        raise InputValueError("font", f"font {font!r} is not installed.{suggestion(font, known)}")
+    return font
+
+
+@contextmanager
+def styled(settings: Mapping[str, Any] | None = None) -> Iterator[None]:
+    """Put dragsim's style in place of the user's matplotlibrc for a while, under `settings`."""
+    import matplotlib.style
+
+    own: Any = settings or {}
+    with GLOBAL_SETTINGS, matplotlib.style.context(["default", _STYLE]), matplotlib.rc_context(own):
         yield
 
 
@@ -64,9 +120,8 @@ def figure_format(name: str, path: PathLike) -> str:
 
 
 def figure_bytes(figure: "Figure", ending: str) -> bytes:
-    """Render a figure in one of the three formats."""
+    """Render a figure in one of the three formats. Call it inside `styled`."""
     buffer = io.BytesIO()
     quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if ending == "png" else {}
-    with styled():
-        figure.savefig(buffer, format=ending, metadata=_NO_METADATA[ending], **quick)
+    figure.savefig(buffer, format=ending, metadata=_NO_METADATA[ending], **quick)
     return buffer.getvalue()

@@ -1,7 +1,8 @@
-"""A table for people to read, laid out as text, Markdown, LaTeX or HTML."""
+"""A table for people to read, laid out as text, Markdown or HTML. latex.py does LaTeX."""
 
 import html
 import itertools
+import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
@@ -16,6 +17,14 @@ class Best(str):
     """A cell to emphasise: bold, or starred in plain text."""
 
     __slots__ = ()
+
+
+def with_least_marked(values: Sequence[float | None], cells: Sequence[str]) -> list[str]:
+    """Mark the cell of the least value, and any that reads the same."""
+    pairs = zip(values, cells, strict=True)
+    known = [(value, cell) for value, cell in pairs if value is not None and not math.isnan(value)]
+    least = min(known, default=(None, None))[1]
+    return [Best(cell) if cell == least else cell for cell in cells]
 
 
 def paragraph(text: str) -> str:
@@ -39,6 +48,7 @@ class Column:
     cells: Sequence[str]
     group: str = ""
     left: bool = False
+    short: str = ""  # a header for where there is no room
 
 
 @dataclass(frozen=True)
@@ -51,18 +61,13 @@ class Table:
 
     def text(self) -> str:
         """Lay out for a terminal. Groups that do not fit in 80 columns go below the others."""
-        keys = list(self.columns[: self.keys])
-        blocks: list[list[Column]] = [[]]
-        for group in _groups(self.columns[self.keys :]):
-            too_wide = _width(_grid(keys + blocks[-1] + group, gap=1)) > WIDTH
-            if blocks[-1] and too_wide:
-                blocks.append([])
-            blocks[-1] += group
         grids = []
-        for block in blocks:
-            lines = _grid(keys + block, gap=2)
+        for block in folded(
+            self.columns, self.keys, lambda one: _width(_grid(one, gap=1)) <= WIDTH
+        ):
+            lines = _grid(block, gap=2)
             if _width(lines) > WIDTH:
-                lines = _grid(keys + block, gap=1)
+                lines = _grid(block, gap=1)
             grids.append("\n".join(lines))
         return paragraph(self.title) + "\n" + "\n\n".join(grids)
 
@@ -71,64 +76,57 @@ class Table:
         rows = [
             [escape.markdown(f"{c.group} {c.header}".strip()) for c in self.columns],
             [":--" if column.left else "--:" for column in self.columns],
-            *self._rows(escape.markdown, "**{}**"),
+            *rows_of(self.columns, lambda _, cell: escape.markdown(cell), "**{}**"),
         ]
         lines = [f"| {' | '.join(row)} |" for row in rows]
         return "\n".join([escape.markdown(self.title), "", *lines])
-
-    def latex(self) -> str:
-        """Lay out as a booktabs tabular, with the title as a comment."""
-        alignment = "".join("l" if column.left else "r" for column in self.columns)
-        lines = [f"% {escape.latex(self.title)}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
-        if any(column.group for column in self.columns):
-            lines += _latex_headings(self.columns)
-        lines += [" & ".join(escape.latex(c.header) for c in self.columns) + r" \\", r"\midrule"]
-        lines += [" & ".join(row) + r" \\" for row in self._rows(escape.latex, r"\textbf{{{}}}")]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
     def html(self) -> str:
         """Lay out for a notebook."""
         spans = "".join(
             f'<th colspan="{len(group)}" style="text-align:center">'
             f"{html.escape(group[0].group)}</th>"
-            for group in _groups(self.columns)
+            for group in groups(self.columns)
         )
         headers = "".join(f"<th>{html.escape(column.header)}</th>" for column in self.columns)
         body = "".join(
             f"<tr><td>{'</td><td>'.join(row)}</td></tr>"
-            for row in self._rows(html.escape, "<b>{}</b>")
+            for row in rows_of(self.columns, lambda _, cell: html.escape(cell), "<b>{}</b>")
         )
         return (
             f"<table><caption>{html.escape(self.title)}</caption>"
             f"<thead><tr>{spans}</tr><tr>{headers}</tr></thead><tbody>{body}</tbody></table>"
         )
 
-    def _rows(self, escaped: Callable[[str], str], bold: str) -> list[list[str]]:
-        """Return the escaped cells, row by row, with the best ones in the `bold` template."""
 
-        def shown(cell: str) -> str:
-            return bold.format(escaped(cell)) if isinstance(cell, Best) else escaped(cell)
+def rows_of(
+    columns: Sequence[Column], escaped: Callable[[Column, str], str], bold: str
+) -> list[tuple[str, ...]]:
+    """Return the escaped cells, row by row, with the best ones in the `bold` template."""
 
-        rows = zip(*(column.cells for column in self.columns), strict=True)
-        return [[shown(cell) for cell in row] for row in rows]
+    def shown(column: Column, cell: str) -> str:
+        text = escaped(column, cell)
+        return bold.format(text) if isinstance(cell, Best) else text
 
-
-def _latex_headings(columns: Sequence[Column]) -> list[str]:
-    """Return the row of shared headings, and the short rules under them."""
-    spans = []
-    rules = []
-    first = 1
-    for group in _groups(columns):
-        heading = escape.latex(group[0].group)
-        last = first + len(group) - 1
-        spans.append(rf"\multicolumn{{{len(group)}}}{{c}}{{{heading}}}")
-        if heading:
-            rules.append(rf"\cmidrule(lr){{{first}-{last}}}")
-        first = last + 1
-    return [" & ".join(spans) + r" \\", " ".join(rules)]
+    return list(zip(*([shown(one, cell) for cell in one.cells] for one in columns), strict=True))
 
 
-def _groups(columns: Sequence[Column]) -> list[list[Column]]:
+def folded(
+    columns: Sequence[Column], key_count: int, fit: Callable[[Sequence[Column]], bool]
+) -> list[list[Column]]:
+    """Split columns into blocks that fit, each with the keys. A group stays whole if it can."""
+    keys = list(columns[:key_count])
+    blocks: list[list[Column]] = [[]]
+    for group in groups(columns[key_count:]):
+        stays_whole = fit(keys + group) or not fit(keys + group[:1])
+        for part in [group] if stays_whole else [[column] for column in group]:
+            if blocks[-1] and not fit(keys + blocks[-1] + part):
+                blocks.append([])
+            blocks[-1] += part
+    return [keys + block for block in blocks]
+
+
+def groups(columns: Sequence[Column]) -> list[list[Column]]:
     """Split into runs that share a heading; a column without one stands alone."""
     runs: list[list[Column]] = []
     for heading, run in itertools.groupby(columns, lambda column: column.group):
@@ -162,7 +160,7 @@ def _padded(column: Column) -> list[str]:
 def _grid(columns: Sequence[Column], *, gap: int) -> list[str]:
     """Return the lines of a table, with `gap` spaces between the columns of one group."""
     parts = []
-    for group in _groups(columns):
+    for group in groups(columns):
         rows = [(" " * gap).join(row) for row in zip(*map(_padded, group), strict=True)]
         heading = escape.plain(group[0].group)
         width = _width([heading, rows[0]])

@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+from dragsim.report import fitting
+from dragsim.report.display import Display
 from dragsim.report.table import Table
+from dragsim.runtime.errors import InputValueError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,13 +25,27 @@ class Layout:
     rows: int
     columns: int
     size: tuple[float, float]
+    blank: int = 0  # places at the end of the grid that hold no panel
+
+    @property
+    def panels(self) -> int:
+        """The number of axes."""
+        return self.rows * self.columns - self.blank
 
 
 class View(ABC, Generic[Shown]):
     """All that the output formats need to know about a result."""
 
-    def __init__(self, result: Shown) -> None:
+    has_metrics: ClassVar[bool] = False  # whether it shows bias, variance and MSE against b
+
+    def __init__(self, result: Shown, display: Display | None = None) -> None:
         self.result = result
+        self.display = display or Display()
+        chosen = {"metric": self.display.metrics, "unthresholded": self.display.unthresholded}
+        for name, value in chosen.items():
+            if value and not self.has_metrics:
+                message = f"{name} applies only to curves of bias, variance and MSE"
+                raise InputValueError(name, message)
 
     @abstractmethod
     def records(self) -> list[Record]:
@@ -41,6 +58,10 @@ class View(ABC, Generic[Shown]):
     @abstractmethod
     def tables(self, *, compact: bool) -> list[Table]:
         """Return the tables for people. If `compact`, long ones are thinned to a screen."""
+
+    def settings_line(self) -> str:
+        """Return the settings that the tables' titles lack, for a table that must stand alone."""
+        return ""
 
     def notes(self) -> list[str]:
         """Return the sentences that stand under the tables."""
@@ -61,9 +82,25 @@ class View(ABC, Generic[Shown]):
     def decorate(self, figure: "Figure") -> None:
         """Add what belongs to a whole figure of our own, such as a title and a shared legend."""
 
+    def size(self) -> tuple[float, float]:
+        """Return the width and height of a figure of our own, in inches."""
+        width, height = self.layout().size
+        return self.display.width or width, self.display.height or height
+
+    def add_axes(self, figure: "Figure") -> list["Axes"]:
+        """Add the axes of `layout` to an empty figure."""
+        layout = self.layout()
+        places = range(1, layout.panels + 1)
+        return [figure.add_subplot(layout.rows, layout.columns, place) for place in places]
+
     def fill(self, figure: "Figure") -> "Figure":
         """Draw everything on an empty figure, and return it."""
-        layout = self.layout()
-        self.draw(list(figure.subplots(layout.rows, layout.columns, squeeze=False).flat))
+        self.draw(self.add_axes(figure))
         self.decorate(figure)
+        if figure.get_layout_engine() is not None:
+            fitting.wrap_titles(figure)
+        if self.display.has_own_look:
+            if self.display.height is None:
+                fitting.make_room(figure)
+            fitting.warn_if_clipped(figure)
         return figure

@@ -8,6 +8,8 @@ def number(value: float | None, decimals: int = 3) -> str:
     """Format a value for a table: fixed decimals, or an exponent if it is huge."""
     if value is None or math.isnan(value):
         return "-"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
     return f"{value:z.{decimals}f}" if abs(value) < 1e7 else f"{value:.3e}"
 
 
@@ -45,8 +47,10 @@ def listed(names: Sequence[object], most: int = 12) -> str:
     return shown
 
 
-def to_error(value: float, se: float) -> str:
-    """Format a value to the second digit of a standard error."""
+def to_error(value: float, se: float, decimals: int | None = None) -> str:
+    """Format a value to the second digit of a standard error, unless `decimals` are given."""
+    if decimals is not None:
+        return f"{value:z,.{decimals}f}"
     if not (0 < se < math.inf and math.isfinite(value)):
         return f"{value:z.5g}"
     last = math.floor(math.log10(se)) - 1  # the power of ten of the last digit shown

@@ -52,6 +52,13 @@ def integer(name: str, value: object, *, at_least: int = 1, at_most: int | None 
     return count
 
 
+def flag(name: str, value: object) -> bool:
+    """Return `value` if it is True or False. The text "False" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputTypeError(name, f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean 'x'?" for the nearest known word, or "" if none is near."""
     by_lowercase = {option.lower(): option for option in known}

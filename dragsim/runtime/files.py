@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 from pathlib import Path
@@ -10,7 +11,7 @@ from dragsim.runtime.errors import InputValueError
 
 PathLike = str | os.PathLike[str]
 
-_STORE_FILE_START = b'{"format_version": 1, "sha256": '
+_STORE_FILE_START = re.compile(rb'{"format_version": \d+, "sha256": ')
 
 
 def _own_descriptor(path: Path) -> int | None:
@@ -35,7 +36,7 @@ def _belongs_to_a_store(path: Path) -> bool:
     if not (in_store and target.is_file()):
         return False
     with target.open("rb") as file:
-        return file.read(len(_STORE_FILE_START)) == _STORE_FILE_START
+        return _STORE_FILE_START.match(file.read(64)) is not None
 
 
 def _draft_beside(target: Path) -> Path:

@@ -19,7 +19,7 @@ from typing import Any
 from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike, check_writable, write_atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)  # those that can be read; docs/api.md says how they differ
 
 
 def _checksum(name: str, value: Any) -> str:
@@ -39,11 +39,17 @@ class Identity:
         have none.
     libraries : sequence of str
         The packages whose versions can change a unit's result.
+    format_version : int
+        That of the files to be written.
+    implied : dict
+        The settings that an earlier format could not vary, and so did not record.
     """
 
     settings: Mapping[str, Mapping[str, Any]]
     contents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     libraries: Sequence[str] = ()
+    format_version: int = 1
+    implied: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Store:
@@ -52,6 +58,7 @@ class Store:
     def __init__(self, path: PathLike, identity: Identity) -> None:
         folder = Path(path)
         self._folder = folder
+        self._identity = identity
         manifest = folder / "store.json"
         if folder.exists() and not folder.is_dir():
             raise InputValueError("store", f"store must be a folder, and {folder} is a file")
@@ -122,7 +129,8 @@ class Store:
     def _agree(self, path: Path, settings: Mapping[str, Any]) -> None:
         if not path.exists():
             self._write(path, settings)
-        stored = self._read(path, "Restore that file, or choose another folder")
+        recorded = self._read(path, "Restore that file, or choose another folder")
+        stored = {**self._identity.implied, **recorded}
         wanted = json.loads(json.dumps(settings))  # tuples become lists, as in the file
         if stored.get("command") != wanted.get("command"):
             wanted = {"command": wanted.get("command")}  # nothing else is comparable
@@ -139,7 +147,8 @@ class Store:
 
     def _write(self, path: Path, value: Any) -> None:
         checksum = _checksum(path.name, value)
-        document = {"format_version": FORMAT_VERSION, "sha256": checksum, "value": value}
+        version = self._identity.format_version
+        document = {"format_version": version, "sha256": checksum, "value": value}
         write_atomic(path, json.dumps(document) + "\n", replace=False)
 
     def _read(self, path: Path, remedy: str) -> Any:
@@ -149,10 +158,10 @@ class Store:
         except (ValueError, KeyError, TypeError):
             problem = f"is damaged: {path} is cut short or is not ours. {remedy}."
             raise self._refusal(problem) from None
-        if version != FORMAT_VERSION:
+        if version not in FORMAT_VERSIONS:
             raise self._refusal(
-                f"has format {version}, and this dragsim reads format {FORMAT_VERSION}: upgrade "
-                "dragsim"
+                f"has format {version}, and this dragsim reads up to format {FORMAT_VERSIONS[-1]}: "
+                "upgrade dragsim"
             )
         if document.get("sha256") != _checksum(path.name, document.get("value")):
             raise self._refusal(f"is damaged: {path} does not match its checksum. {remedy}.")

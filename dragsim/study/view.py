@@ -7,7 +7,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from dragsim.methods import METHODS
-from dragsim.report.table import Best, Column, Table
+from dragsim.report.display import Display
+from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import decimals_for, number, p_value, with_error
 from dragsim.study import differences
@@ -67,7 +68,10 @@ class StudyView(View[Study]):
 
     def tables(self, *, compact: bool) -> list[Table]:
         by_dataset = itertools.groupby(self.records(), lambda row: row["dataset"])
-        return [_table(list(rows)) for _, rows in by_dataset]
+        return [_table(list(rows), self.display) for _, rows in by_dataset]
+
+    def settings_line(self) -> str:
+        return differences.settings_line(self._settings())
 
     def notes(self) -> list[str]:
         cells = self.result.cells
@@ -76,7 +80,7 @@ class StudyView(View[Study]):
         better = sum(cell.p_holm < differences.LEVEL for cell in cells)
         worse = sum(cell.p_worse_holm < differences.LEVEL for cell in cells)
         notes = [
-            f"{differences.settings_line(self._settings())} The lowest loss in a row is marked. "
+            f"{self.settings_line()} The lowest loss in a row is marked. "
             "p is the paired, one-sided t-test that dragging beats bagging.",
             f"Dragging's loss is below bagging's in {lower} of {len(cells)} cells, and above it in "
             f"{higher}. After Holm's correction at 5% it is better in {better} and worse in "
@@ -104,14 +108,7 @@ class StudyView(View[Study]):
         differences.draw(axes, self.records())
 
     def decorate(self, figure: "Figure") -> None:
-        figure.suptitle(differences.title(differences.settings_line(self._settings())))
-
-
-def _starred(values: Sequence[float | None], cells: Sequence[str]) -> list[str]:
-    """Mark the cells of the least value."""
-    least = min((value for value in values if value is not None), default=math.nan)
-    pairs = zip(values, cells, strict=True)
-    return [Best(cell) if value == least else cell for value, cell in pairs]
+        figure.suptitle(differences.title(self.settings_line()))
 
 
 def _by_method(row: Record, key: str, unit: int) -> list[float | None]:
@@ -120,11 +117,11 @@ def _by_method(row: Record, key: str, unit: int) -> list[float | None]:
     return [None if value is None else value / unit for value in values]
 
 
-def _table(rows: Sequence[Record]) -> Table:
+def _table(rows: Sequence[Record], display: Display) -> Table:
     """Lay out one data set: each of our cells, and under it the paper's."""
     largest = max(row["base"] or 0 for row in rows)
     unit = 1000 ** int(math.log10(largest) // 3) if largest >= 1000 else 1
-    decimals = decimals_for(largest / unit)
+    decimals = display.decimals(decimals_for(largest / unit))
 
     lines = []
     for row in rows:
@@ -132,10 +129,10 @@ def _table(rows: Sequence[Record]) -> Table:
         errors = _by_method(row, "{}_se", unit)
         cells = [with_error(value, se, decimals) for value, se in zip(ours, errors, strict=True)]
         tests = [p_value(row["p_value"]), p_value(row["p_holm"])]
-        lines.append([str(row["labeled"]), row["learner"], *_starred(ours, cells), *tests])
+        lines.append([str(row["labeled"]), row["learner"], *with_least_marked(ours, cells), *tests])
         if row["published_base"] is not None:
             theirs = _by_method(row, "published_{}", unit)
-            cells = _starred(theirs, [number(value, decimals) for value in theirs])
+            cells = with_least_marked(theirs, [number(value, decimals) for value in theirs])
             lines.append(["", " (paper)", *cells, p_value(row["published_p_value"]), ""])
 
     loss = "mean squared error" if rows[0]["table"] == 1 else "error rate"

@@ -2,10 +2,10 @@ from pathlib import Path
 
 SCRIPT = """
 import logging, numpy as np
-from dragsim.theory.limit.kernels import thresholded_sums
+from dragsim.theory.limit.simulation.kernels import add_powers
 logging.basicConfig(level="INFO")
 sums = np.zeros((4, 1))
-thresholded_sums()(np.array([3.0]), np.zeros(1), 1.0, np.zeros(1), sums)
+add_powers()(np.array([3.0]), np.zeros(1), 1.0, np.zeros(1), sums)
 print(sums[1, 0])
 """
 

@@ -39,7 +39,7 @@ class AmbiguityView(View[Ambiguity]):
         return f"Squared error of {self.result.members:,} members on {self.result.rows:,} rows"
 
     def tables(self, *, compact: bool) -> list[Table]:
-        decimals = decimals_for(self.result.average_error)
+        decimals = self.display.decimals(decimals_for(self.result.average_error))
         columns = [
             Column("term", list(_AMBIGUITY_TERMS.values()), left=True),
             Column("value", [with_error(r["value"], r["se"], decimals) for r in self.records()]),
@@ -136,7 +136,7 @@ class BiasVarianceView(View[BiasVariance]):
         return {"settings": {"rounds": self.result.rounds, "seed": self.result.seed}}
 
     def tables(self, *, compact: bool) -> list[Table]:
-        decimals = decimals_for(max(row.mse for row in self._rows))
+        decimals = self.display.decimals(decimals_for(max(row.mse for row in self._rows)))
         columns = [Column("estimator", self._names, left=True)]
         for term, header in self._headers.items():
             cells = [

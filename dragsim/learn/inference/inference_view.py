@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from dragsim.learn.inference.estimates.estimate import Estimate, Interval
 from dragsim.learn.inference.infer import Inference, LabelsNeeded
 from dragsim.report import escape, style
+from dragsim.report.fitting import legend_below
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import counted, listed, p_value, to_error
@@ -87,16 +88,26 @@ class InferenceView(View[Inference]):
 
     def _interval_columns(self, group: str, intervals: Sequence[Interval]) -> list[Column]:
         # Both sets get the digits of the sharper one, so that they can be compared.
-        pairs = [(one, best.se) for one, best in zip(intervals, self.result, strict=True)]
-        ranges = [f"{to_error(one.low, se)} to {to_error(one.high, se)}" for one, se in pairs]
+        def shown(name: str) -> list[str]:
+            pairs = zip(intervals, self.result, strict=True)
+            return [
+                to_error(getattr(one, name), best.se, self.display.digits) for one, best in pairs
+            ]
+
+        ranges = [f"{low} to {high}" for low, high in zip(shown("low"), shown("high"), strict=True)]
         return [
-            Column("estimate", [to_error(one.estimate, se) for one, se in pairs], group),
-            Column("s.e.", [to_error(one.se, se) for one, se in pairs], group),
+            Column("estimate", shown("estimate"), group),
+            Column("s.e.", shown("se"), group),
             Column(f"{100 * self.result.level:g}% interval", ranges, group),
             Column("p", [p_value(one.p_value) for one in intervals], group),
         ]
 
     # Sentences
+
+    def settings_line(self) -> str:
+        found = self.result
+        sizes = f"{found.labeled:,} labelled and {found.unlabeled:,} unlabelled rows"
+        return f"{sizes}, seed {found.seed}."
 
     def notes(self) -> list[str]:
         found = self.result
@@ -172,9 +183,7 @@ class InferenceView(View[Inference]):
 
     def decorate(self, figure: "Figure") -> None:
         found = self.result
-        figure.legend(
-            *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2
-        )
+        legend_below(figure, *figure.axes[0].get_legend_handles_labels())
         sizes = f"{100 * found.level:g}% intervals; n = {found.labeled:,}, N = {found.unlabeled:,}"
         if (shown := sum(map(len, self._panels()))) < len(found.estimates):
             sizes += f"; the first {shown} of {len(found.estimates)}"

@@ -36,8 +36,8 @@ class PredictionView(View[Prediction]):
         name = "error rate" if found.target.classes else "squared error"
         columns = [
             Column("model", [found.model], left=True),
-            Column(f"held-out {name}", [to_error(loss.loss, loss.se)]),
-            Column("s.e.", [to_error(loss.se, loss.se)]),
+            Column(f"held-out {name}", [to_error(loss.loss, loss.se, self.display.digits)]),
+            Column("s.e.", [to_error(loss.se, loss.se, self.display.digits)]),
         ]
         if found.target.classes:
             columns.append(Column("balanced", [number(loss.balanced_error)]))

@@ -12,6 +12,7 @@ import numpy as np
 from dragsim.arrays import Floats
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.theory.distributions import is_distribution, quantiles
 from dragsim.theory.finite import quadrature
 
 Sampler = Callable[[np.random.Generator, tuple[int, ...]], Floats]
@@ -63,6 +64,8 @@ class Population:
         The share of Var(x·h) that the polynomial basis can fit.
     at_zero : float
         The probability that x is 0.
+    is_symmetric : bool
+        Whether x is symmetric and h even. The errors then are symmetric, and so the curves in b.
     """
 
     name: str
@@ -71,6 +74,7 @@ class Population:
     draw_noise: Sampler
     in_span: float
     at_zero: float
+    is_symmetric: bool
     is_users_own: bool
 
     def residuals(self, rng: np.random.Generator, x: Floats, rho: float) -> Floats:
@@ -129,15 +133,26 @@ def population(design: str | Design, degree: int) -> Population:
 
     orthonormal = np.linalg.qr(basis)[0]
     fitted = float(np.sum((orthonormal.T @ score) ** 2))
+    departure = functools.partial(_departure, model.h, level, slope, scale)
     return Population(
         name=model.name,
         draw_x=model.draw_x,
-        h=functools.partial(_departure, model.h, level, slope, scale),
+        h=departure,
         draw_noise=model.draw_noise,
         in_span=min(1.0, fitted / scale**2),
         at_zero=float(model.probabilities[x == 0].sum()),
+        is_symmetric=_is_symmetric(model, departure),
         is_users_own=isinstance(design, Design),
     )
+
+
+def _is_symmetric(model: _Model, h: Callable[[Floats], Floats]) -> bool:
+    """Tell whether (x, h(x)) has the law of (−x, h(x)), by some bounded functions odd in x."""
+    x = model.nodes
+    odd = np.tanh(np.outer([0.5, 1, 3], x))
+    of_h = np.tanh(h(x))
+    means = np.vstack([odd, odd * of_h, odd * of_h**2]) @ model.probabilities
+    return bool(np.abs(means).max() < 1e-6)
 
 
 def _departure(
@@ -184,7 +199,7 @@ def _standard_draws(
 
 
 def _mean_and_sd(role: str, distribution: Any) -> tuple[float, float]:
-    if not (hasattr(distribution, "ppf") or hasattr(distribution, "icdf")):
+    if not is_distribution(distribution):
         message = f"design needs a scipy.stats distribution for {role}, not {distribution!r}"
         raise InputTypeError("design", message)
     variance = distribution.var() if hasattr(distribution, "var") else distribution.variance()
@@ -219,7 +234,7 @@ def _custom(design: Design, degree: int) -> _Model:
         noise_mean, noise_sd = _mean_and_sd("the noise", design.noise)
         draw_noise = functools.partial(_standard_draws, design.noise, noise_mean, noise_sd)
 
-    middle = (quadrature.quantiles(design.x, np.linspace(-5, 5, 101)) - mean) / sd
+    middle = (quantiles(design.x, np.linspace(-5, 5, 101)) - mean) / sd
     size_of_h = np.abs(h(middle)).mean() or 1.0
 
     def jumpy(raw: Floats) -> Floats:

@@ -1,18 +1,23 @@
 """The checked settings of a finite-sample run."""
 
+import dataclasses
 import itertools
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from dragsim import defaults
 from dragsim.arrays import Floats
+from dragsim.methods import FOUR, METHODS
 from dragsim.runtime import checks
 from dragsim.runtime.errors import DragsimWarning, InputValueError
-from dragsim.runtime.store import Identity
 from dragsim.theory.finite.designs import Design, Population, population
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
-from dragsim.theory.limit.setting import Setting, check_sweep_size
+from dragsim.theory.limit.exact_moments import check_own_rule
+from dragsim.theory.limit.rules.own import Rule
+from dragsim.theory.limit.setting import Law, Setting, check_sweep_size, method_names
 
 THRESHOLDS = ("oracle", "sandwich")
 MAX_LABELED = 1_000_000
@@ -20,7 +25,7 @@ MAX_UNLABELED = 5_000_000
 MAX_BAG_SIZE = 10_000_000
 MAX_DEGREE = 8
 MAX_REPS = 10**9
-MAX_WORK = 10**14  # in the units of `Experiment.work`: about a day on two cores
+MAX_WORK = 10**14  # in the units of `Experiment.whole_work`: about a day on two cores
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,11 @@ class Procedure:
     degree: int
     reference: str
     threshold: str
-    x: float
-    bags: int
-    bag_fraction: float
-    reps: int
+    template: Setting  # but for ρ and c
+    reported: tuple[str, ...]  # the methods
+    reps: int  # with a target, the most
+    target_se: float | None = None
+    is_capped: bool = True  # whether `reps` is the user's, or only the limit
 
     @classmethod
     def checked(
@@ -44,23 +50,42 @@ class Procedure:
         degree: int,
         reference: str,
         threshold: str,
-        x: float,
+        methods: Any,
+        reps: int | None,
+        target_se: float | None,
         bags: int,
-        bag_fraction: float,
-        reps: int,
+        **setting: Any,
     ) -> "Procedure":
-        """Check the arguments of `dragsim.finite_curves` that have these names."""
+        """Check the arguments of `dragsim.finite_curves`. Without `reps`, the target decides."""
         degree = checks.integer("degree", degree, at_most=MAX_DEGREE)
+        if target_se is not None:
+            target_se = checks.real("target_se", target_se, above=0)
         return cls(
-            reps=checks.integer("reps", reps, at_least=2, at_most=MAX_REPS),
-            bags=checks.integer("bags", bags),
+            reps=checks.integer(
+                "reps", MAX_REPS if reps is None else reps, at_least=2, at_most=MAX_REPS
+            ),
+            template=Setting(
+                defaults.RHO, defaults.C, bags=checks.integer("bags", bags), **setting
+            ),
+            reported=method_names(methods),
             population=population(design, degree),
             degree=degree,
             reference=checks.choice("reference", reference, REFERENCES),
             threshold=checks.choice("threshold", threshold, THRESHOLDS),
-            x=x,
-            bag_fraction=bag_fraction,
+            target_se=target_se,
+            is_capped=reps is not None,
         )
+
+    @property
+    def bags(self) -> int:
+        """The number of bags."""
+        assert self.template.bags is not None
+        return self.template.bags
+
+    @property
+    def refits(self) -> bool:
+        """Whether eq. 2 is solved in every bag, which costs more than all the rest."""
+        return "dragging-refit" in self.reported
 
 
 @dataclass(frozen=True)
@@ -78,17 +103,43 @@ class Experiment:
         return round(self.setting.bag_fraction * self.n)
 
     @property
+    def methods(self) -> tuple[str, ...]:
+        """The methods that are run. The paper's four always are, so a store serves any of them."""
+        return tuple(METHODS) if self.procedure.refits else FOUR
+
+    @cached_property
     def limit(self) -> Setting:
         """The setting of the closed forms that this run should approach."""
         explained = (1 - self.setting.rho) * self.procedure.population.in_span  # P
-        rho = effective_rho(explained, self.n, self.unlabeled, self.procedure.reference)
-        return replace(self.setting, rho=rho, bag_fraction=self.bag_size / self.n)
+        return dataclasses.replace(
+            self.setting,
+            rho=effective_rho(explained, self.n, self.unlabeled, self.procedure.reference),
+            bag_fraction=self.bag_size / self.n,
+            # The reference rows are the same in every bag, so their noise is in v but not in τ.
+            rho_among_bags=max(1 - explained, self.setting.rho),
+        )
+
+    @cached_property
+    def laws(self) -> list[Law]:
+        """Each method's limit, which has its rule and its threshold."""
+        return [self.limit.law(name) for name in self.methods]
 
     def work(self, points: int) -> int:
-        """Return one replication's cost, in units of about two nanoseconds."""
+        """Return the cost of one replication by which chunks are sized. Seeds depend on it."""
         drawing_bags = self.procedure.bags * (self.bag_size + 20)
         solving_eq_2 = 25 * (self.n + self.unlabeled)
         return drawing_bags + solving_eq_2 + 10 * points
+
+    def whole_work(self, points: int) -> int:
+        """Return that cost with what the options add to it, in units of about two nanoseconds."""
+        in_each_bag = 0
+        if self.procedure.refits:
+            in_each_bag += 6 * (self.bag_size + self.unlabeled)
+        if not self.setting.replace:
+            in_each_bag += 5 * self.n
+        if isinstance(self.setting.rule, Rule):
+            in_each_bag += 5 * points
+        return self.work(points) + self.procedure.bags * in_each_bag
 
 
 def plan(
@@ -100,17 +151,25 @@ def plan(
     check_sweep_size(len(rhos) * len(cs) * len(sizes), b)
     experiments = []
     for one_rho, c, (labeled, others) in itertools.product(rhos, cs, sizes):
-        setting = Setting(one_rho, c, procedure.x, procedure.bags, procedure.bag_fraction)
+        setting = dataclasses.replace(procedure.template, rho=one_rho, c=c)
         experiments.append(Experiment(procedure, setting, labeled, others))
         _check_bags(experiments[-1])
 
-    work = procedure.reps * sum(experiment.work(b.size) for experiment in experiments)
+    work_each = sum(experiment.whole_work(b.size) for experiment in experiments)
+    if not procedure.is_capped:
+        procedure = dataclasses.replace(
+            procedure, reps=max(2, min(MAX_REPS, MAX_WORK // work_each))
+        )
+        experiments = [dataclasses.replace(one, procedure=procedure) for one in experiments]
+    work = procedure.reps * work_each
     if work > MAX_WORK:
         raise InputValueError(
             "reps",
             f"reps of this size would take {work / MAX_WORK:.1f} times the limit of about a day on "
             "two cores: lower `reps`, `bags`, `n` or `unlabeled`",
         )
+    for experiment in experiments:
+        check_own_rule(experiment.limit, experiment.methods, b)
     _warn_of_few_unlabeled(experiments)
     return experiments
 
@@ -149,6 +208,15 @@ def _check_bags(experiment: Experiment) -> None:
             "bag_fraction",
             f"bag_fraction must give bags of 1 to {MAX_BAG_SIZE:,} rows, not {size:,}",
         )
+    if not experiment.setting.replace and size >= experiment.n:
+        message = f"bag_fraction rounds to all {size:,} rows, and subagging must leave some out"
+        raise InputValueError("bag_fraction", message)
+    if experiment.procedure.refits and size <= experiment.procedure.degree:
+        raise InputValueError(
+            "bag_fraction",
+            f"bag_fraction gives bags of {size} rows, too few for dragging-refit to solve eq. 2 "
+            f"with {experiment.procedure.degree + 1} basis functions",
+        )
     fewest = min(experiment.n, size)
     if experiment.procedure.population.at_zero**fewest > 1e-15:
         raise InputValueError(
@@ -169,27 +237,3 @@ def _warn_of_few_unlabeled(experiments: Sequence[Experiment]) -> None:
                 stacklevel=4,
             )
             return
-
-
-def identity(experiments: Sequence[Experiment], b: Floats, seed: int) -> Identity:
-    """Return all that a stored unit depends on. Neither x nor the choice of methods is part."""
-    procedure = experiments[0].procedure
-    settings = {
-        "command": "finite",
-        "rho": [one.setting.rho for one in experiments],
-        "c": [one.setting.c for one in experiments],
-        "n": [one.n for one in experiments],
-        "unlabeled": [one.unlabeled for one in experiments],
-        "b": b.tolist(),
-        "bags": procedure.bags,
-        "bag_fraction": experiments[0].setting.bag_fraction,
-        "design": procedure.population.fingerprint(),
-        "degree": procedure.degree,
-        "reference": procedure.reference,
-        "threshold": procedure.threshold,
-        "seed": seed,
-    }
-    contents = {}
-    if procedure.population.is_users_own:
-        contents["store"] = {"the moments of design": procedure.population.moments()}
-    return Identity({"store": settings}, contents, libraries=("numpy",))

@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from dragsim.arrays import Floats
 from dragsim.runtime.errors import InputValueError
+from dragsim.theory.distributions import quantiles
 
 _REACH = 80.0  # quantiles down to 1e-35
 _STEP = 0.25
@@ -20,18 +21,6 @@ _MAX_PANELS = 20_000
 _NODES = np.linspace(0, 1, 5)  # within a panel
 _BOOLE = np.array([7, 32, 12, 32, 7])  # Boole's rule, over 90
 _FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1])  # over 12: Simpson's rule, whole minus halved
-
-
-def quantiles(distribution: Any, t: Floats) -> Floats:
-    """Return the quantiles at expit(t), for either generation of SciPy's distributions."""
-    from_below = distribution.ppf if hasattr(distribution, "ppf") else distribution.icdf
-    from_above = distribution.isf if hasattr(distribution, "ppf") else distribution.iccdf
-    lower = t <= 0
-    values = np.empty_like(t)
-    with np.errstate(all="ignore"):
-        values[lower] = from_below(expit(t[lower]))
-        values[~lower] = from_above(expit(-t[~lower]))
-    return values
 
 
 def _density(t: Floats) -> Floats:

@@ -15,6 +15,8 @@ from dragsim.runtime.jit import helper, kernel, vectorised
 _BLOCK = 512
 _MAX_STEPS = 200
 _SETTLED = 1e-6  # a step this short leaves an error near its square
+_LOG_2 = math.log(2)
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13))  # good to 2e-16 within ±log(2)/2
 
 
 @vectorised
@@ -39,22 +41,40 @@ def _add_power_sums(terms: Floats, x: Floats, sums: Floats) -> None:
         sums[k] += total
 
 
-@helper
+@vectorised
+def _decay(log_odds: Floats, out: Floats, scales: Floats) -> None:
+    """Write exp(−|log_odds|), as 2ᵏ·exp(r). A loop that calls the C library does not vectorise."""
+    bits = scales.view(np.int64)
+    for i in range(log_odds.size):
+        y = max(-abs(log_odds[i]), -708.0)  # 2ᵏ stays a normal number
+        k = np.rint(y * (1 / _LOG_2))
+        r = y - k * _LOG_2
+        value = 0.0
+        for coefficient in _EXP_SERIES[::-1]:
+            value = value * r + coefficient
+        out[i] = value
+        bits[i] = (np.int64(k) + 1023) << 52  # the float 2ᵏ
+    for i in range(log_odds.size):
+        out[i] *= scales[i]
+
+
+@vectorised
 def _add_derivatives(
     theta: Floats, x: Floats, sign: float, gradient: Floats, curvature: Floats, work: Floats
 ) -> None:
     """Add the derivatives of Σ log(1 + exp(sign·θᵀφ)). The Hessian's (j, k) is curvature[j + k]."""
-    first = work[0]
-    second = work[1]
     for start in range(0, x.size, _BLOCK):
         block = x[start : start + _BLOCK]
+        first = work[0, : block.size]
+        second = work[1, : block.size]
         _polynomial(theta, block, first)
+        _decay(first, second, work[2])
         for i in range(block.size):
             # With p = expit(sign·θᵀφ), `large` is max(p, 1 − p), and small·large the other.
-            small = math.exp(-abs(first[i]))
+            small = second[i]
             large = 1 / (1 + small)
             second[i] = small * large * large  # p·(1 − p)
-            first[i] = sign * (large if sign * first[i] > 0 else small * large)  # sign·p
+            first[i] = sign * large * (1.0 if sign * first[i] > 0 else small)  # sign·p
         _add_power_sums(first, block, gradient)
         _add_power_sums(second, block, curvature)
 
@@ -74,13 +94,15 @@ def _loss(theta: Floats, x: Floats, sign: float, work: Floats) -> float:
 @helper
 def _largest(coefficients: Floats, x: Floats, work: Floats) -> float:
     """Return the largest |θᵀφ(x)|."""
-    largest = 0.0
+    bits = work.view(np.int64)  # without its sign bit, a float ranks as this integer, in SIMD
+    largest = 0
     for start in range(0, x.size, _BLOCK):
         block = x[start : start + _BLOCK]
         _polynomial(coefficients, block, work)
         for i in range(block.size):
-            largest = max(largest, abs(work[i]))
-    return largest
+            largest = max(largest, bits[i] & 0x7FFF_FFFF_FFFF_FFFF)
+    bits[0] = largest
+    return float(work[0])
 
 
 @helper
@@ -108,7 +130,7 @@ def _newton_step(curvature: Floats, step: Floats, matrix: Floats) -> bool:
 def _solve(x: Floats, reference: Floats, theta: Floats, stop: Mask) -> bool:
     """Minimise the loss from `theta`, whose intercept includes the offset."""
     size = theta.size
-    work = np.empty((2, _BLOCK))
+    work = np.empty((3, _BLOCK))
     matrix = np.empty((size, size))
     trial = np.empty(size)
     for _ in range(_MAX_STEPS):
@@ -145,12 +167,15 @@ def solve_weights(
     failed: Mask,
     stop: Mask,
 ) -> None:
-    """Write w(x; θ̂) of eq. 1 for each replication's row, or ones where eq. 2 has no solution."""
+    """Write w(x; θ̂) of eq. 1 for each row of x, or ones where eq. 2 has no solution.
+
+    `reference` has a row for each of them, or one for them all.
+    """
     offset = math.log(reference.shape[1] / x.shape[1])  # log(N/n)
     for r in range(x.shape[0]):
         theta = np.zeros(degree + 1)
         theta[0] = offset
-        failed[r] = not _solve(x[r], reference[r], theta, stop)
+        failed[r] = not _solve(x[r], reference[r % reference.shape[0]], theta, stop)
         _polynomial(theta, x[r], weights[r])
         for i in range(x.shape[1]):
             weights[r, i] = 1.0 if failed[r] else math.exp(min(weights[r, i] - offset, 600.0))

@@ -1,20 +1,18 @@
 """The finite-sample results, beside their theory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from dragsim.arrays import Floats
-from dragsim.methods import FOUR
+from dragsim.arrays import Floats, frozen
 from dragsim.report.result import Result
-from dragsim.theory.finite.experiment import Experiment
-from dragsim.theory.finite.replication import centres
-from dragsim.theory.limit.agreement import Agreement, agreement
+from dragsim.runtime import checks
+from dragsim.runtime.errors import InputValueError
+from dragsim.theory.finite.chunks import Totals
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import compute
-from dragsim.theory.limit.moments import sample_moments
+from dragsim.theory.limit.simulation.agreement import Agreement, agreement
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,15 @@ class Gap:
     b: float
 
 
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """One method's MSE minus another's, as arrays over b. See `FiniteResult.difference`."""
+
+    value: Floats
+    se: Floats
+    paired: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FiniteResult(Result):
     """One finite-sample run, which also records the settings of `finite_curves`.
@@ -47,10 +54,14 @@ class FiniteResult(Result):
     v1, v2, bag_variance
         n times the variance of the plain fit (eq. 15), of the weighted fit (eq. 13), and among
         dragging's bags (eq. 14). Each has ``value``, ``se`` and ``theory``.
-    failures : int
-        The replications in which eq. 2 had no solution.
+    reps : int
+        The replications that were run.
+    failures, bag_failures : int
+        The replications, and the bags of dragging-refit, in which eq. 2 had no solution.
+    capped : int
+        For subagging: the replications in which some weight asked for a chance above 1.
     agreement
-        The gaps from the theory, with ``largest`` and ``within_error``.
+        The gaps from the theory, with ``widest``, ``within_error`` and ``could_miss``.
 
     Examples
     --------
@@ -60,7 +71,7 @@ class FiniteResult(Result):
     (1.0, 0.55)
     """
 
-    view_name = "dragsim.theory.finite.view:FiniteView"
+    view_name = "dragsim.theory.finite.views.run:FiniteView"
 
     observed: Curves
     theory: Curves
@@ -68,14 +79,49 @@ class FiniteResult(Result):
     v2: Estimate
     bag_variance: Estimate
     failures: int
+    bag_failures: int
+    capped: int
     n: int
     unlabeled: int
     reps: int
+    target_se: float | None
     design: str
+    is_symmetric: bool
     degree: int
     reference: str
     threshold: str
     seed: int
+    _paired_se: Mapping[frozenset[str], Floats] | None
+
+    def difference(self, method: str = "dragging", over: str = "bagging") -> Difference:
+        """Return MSE(method) − MSE(over) at each b, as ``value``, with its standard error ``se``.
+
+        Both methods see the same data sets, so ``se`` is that of the mean of the paired
+        differences of their squared errors, and is often far below either MSE's own. A store of
+        format 1 lacks those sums: ``paired`` is then False, and ``se`` is the sum of the two MSEs'
+        standard errors, which the paired one cannot exceed.
+
+        Examples
+        --------
+        >>> import dragsim
+        >>> result = dragsim.finite_curves(0.5, b=2, reps=1000, rng=0)
+        >>> gap = result.difference("dragging", "bagging")
+        >>> bool(gap.value[0] + 3 * gap.se[0] < 0)
+        True
+        """
+        ours = self.observed[checks.choice("method", method, self.observed.methods)]
+        theirs = self.observed[checks.choice("over", over, self.observed.methods)]
+        if method == over:
+            raise InputValueError("over", f"over must be another method than {method}")
+        value = frozen(ours.mse - theirs.mse)
+        if self._paired_se is None:
+            return Difference(value, frozen(ours.mse_se + theirs.mse_se), paired=False)
+        return Difference(value, frozen(self._paired_se[frozenset((method, over))]), paired=True)
+
+    @property
+    def largest_se(self) -> float:
+        """The largest standard error of an MSE, which `target_se` bounds."""
+        return max(float(self.observed[name].mse_se.max()) for name in self.observed)
 
     @property
     def rho_effective(self) -> float:
@@ -113,41 +159,39 @@ class FiniteSweep(Result):
     [0.3, 0.8]
     """
 
-    view_name = "dragsim.theory.finite.view:FiniteSweepView"
+    view_name = "dragsim.theory.finite.views.sweep:FiniteSweepView"
 
     runs: tuple[FiniteResult, ...]
 
 
-def summarise(
-    experiment: Experiment, total: Mapping[str, Any], b: Floats, methods: Sequence[str], seed: int
-) -> FiniteResult:
-    """Turn a run's summed chunks into its result."""
+def summarise(totals: Totals, b: Floats, seed: int) -> FiniteResult:
+    """Turn a run's totals into its result, at the values of b in the user's order."""
+    experiment = totals.experiment
     procedure = experiment.procedure
     limit = experiment.limit
-    ascending, position = np.unique(b, return_inverse=True)
-    moments = {
-        name: sample_moments(centre[position], sums[:, position], procedure.reps, limit.x)
-        for name, centre, sums in zip(
-            FOUR, centres(experiment, ascending), total["curves"], strict=True
-        )
-    }
-    observed = {name: moments[name] for name in methods}
-    terms = sample_moments(np.zeros(3), total["variances"], procedure.reps, x=1.0)
+    position = np.unique(b, return_inverse=True)[1]
+    observed = {name: totals.moments(name, position) for name in procedure.reported}
+    terms = totals.variance_terms()
+    among_bags = limit.law("dragging").tau
+    paired = totals.paired_errors()
     return FiniteResult(
-        observed=Curves("finite", experiment.setting, b, observed, procedure.reps, seed),
-        theory=compute(limit, b, methods),
+        observed=Curves("finite", experiment.setting, b, observed, totals.reps, seed),
+        theory=compute(limit, b, procedure.reported),
         v1=Estimate(float(terms.variance[0]), float(terms.variance_se[0]), theory=1.0),
         v2=Estimate(float(terms.variance[1]), float(terms.variance_se[1]), theory=limit.rho),
-        bag_variance=Estimate(
-            float(terms.bias[2]), float(terms.bias_se[2]), theory=1 / limit.bag_fraction
-        ),
-        failures=int(total["failures"]),
+        bag_variance=Estimate(float(terms.bias[2]), float(terms.bias_se[2]), theory=among_bags),
+        failures=totals.counts["failures"],
+        bag_failures=totals.counts["bag_failures"],
+        capped=totals.counts["capped"],
         n=experiment.n,
         unlabeled=experiment.unlabeled,
-        reps=procedure.reps,
+        reps=totals.reps,
+        target_se=procedure.target_se,
         design=procedure.population.name,
+        is_symmetric=procedure.population.is_symmetric,
         degree=procedure.degree,
         reference=procedure.reference,
         threshold=procedure.threshold,
         seed=seed,
+        _paired_se=None if paired is None else {pair: se[position] for pair, se in paired.items()},
     )

@@ -1,15 +1,12 @@
 """Run the real procedure at finite n, beside the closed forms."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dragsim import defaults
-from dragsim.arrays import Floats
 from dragsim.methods import FOUR
 from dragsim.runtime import checks
 from dragsim.runtime.errors import DragsimWarning
@@ -17,10 +14,11 @@ from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
 from dragsim.theory.finite.designs import Design
-from dragsim.theory.finite.experiment import Experiment, Procedure, identity, plan
-from dragsim.theory.finite.replication import chunks, load_kernels
-from dragsim.theory.finite.result import FiniteResult, FiniteSweep, summarise
-from dragsim.theory.limit.setting import grid, method_names, thresholds
+from dragsim.theory.finite.experiment import Procedure, plan
+from dragsim.theory.finite.result import FiniteResult, FiniteSweep
+from dragsim.theory.finite.simulation import simulate
+from dragsim.theory.limit.rules.own import Rule
+from dragsim.theory.limit.setting import grid, thresholds
 
 
 class _Default(int):
@@ -28,6 +26,12 @@ class _Default(int):
 
 
 _UNLABELED_NOT_GIVEN = _Default(defaults.N_UNLABELED)
+_REPS_NOT_GIVEN = _Default(defaults.REPS)
+
+
+def _most_reps(reps: int, target_se: float | None) -> int | None:
+    """Return the replications, or None if only the target is to decide them."""
+    return None if target_se is not None and reps is _REPS_NOT_GIVEN else reps
 
 
 def finite_curves(
@@ -37,9 +41,13 @@ def finite_curves(
     *,
     n: int = defaults.N_LABELED,
     unlabeled: int = _UNLABELED_NOT_GIVEN,
-    reps: int = defaults.REPS,
+    reps: int = _REPS_NOT_GIVEN,
+    target_se: float | None = None,
     bags: int = defaults.FINITE_BAGS,
     bag_fraction: float = defaults.BAG_FRACTION,
+    rule: str | Rule = defaults.RULE,
+    test_se: str = defaults.TEST_SE,
+    replace: bool = True,
     design: str | Design = defaults.DESIGN,
     degree: int = defaults.DEGREE,
     reference: str = defaults.REFERENCE,
@@ -69,8 +77,14 @@ def finite_curves(
         The numbers of labelled and unlabelled rows, n and N.
     reps : int
         The number of replications. Memory does not grow with it.
+    target_se : float, optional
+        Go on until no MSE has a larger standard error, with at least 1,000 replications. `reps`
+        is then an upper limit, if it is given. The result's ``reps`` repeats the run.
     bags, bag_fraction
         The number of bags, and their size over n, which is rounded to whole rows.
+    rule, test_se, replace
+        As in `exact_curves`. The own-error test uses the effective ρ. Subagging gives each row a
+        chance in proportion to its weight, by systematic sampling in a random order.
     design : {"uniform", "gaussian"} or Design
         The distribution of x, with h(x) = x² − 1 and normal noise; or your own model.
     degree : int
@@ -80,7 +94,8 @@ def finite_curves(
     threshold : {"oracle", "sandwich"}
         Whether the test uses the true V₁, or its estimate from the labelled rows.
     methods : str or sequence of str
-        Which of the paper's four methods to report.
+        Which of the five methods to report. ``dragging-refit`` solves eq. 2 in every bag, which
+        takes some thirty times as long. The others' results do not depend on the choice.
     rng, workers, progress
         As in `mc_curves`.
     store : path, optional
@@ -95,8 +110,8 @@ def finite_curves(
     Warns
     -----
     DragsimWarning
-        If N ≤ n with the paper's reference, whose weights are then useless or harmful; and if
-        `n` is raised while `unlabeled` is left at its default.
+        If N ≤ n with the paper's reference, whose weights are then useless or harmful; if `n`
+        is raised while `unlabeled` is left at its default; and if `reps` falls short of the target.
 
     References
     ----------
@@ -115,7 +130,6 @@ def finite_curves(
     True
     """
     points = grid(b)
-    names = method_names(methods, known=FOUR)
     procedure = Procedure.checked(
         design=design,
         degree=degree,
@@ -124,7 +138,12 @@ def finite_curves(
         x=x,
         bags=bags,
         bag_fraction=bag_fraction,
-        reps=reps,
+        rule=rule,
+        test_se=test_se,
+        replace=replace,
+        methods=methods,
+        reps=_most_reps(reps, target_se),
+        target_se=target_se,
     )
     experiments = plan(
         procedure,
@@ -142,7 +161,7 @@ def finite_curves(
             stacklevel=2,
         )
     execution = Execution.checked(rng, workers, store, scheduler, progress)
-    (result,) = _run(experiments, points, names, execution)
+    (result,) = simulate(experiments, points, execution)
     return result
 
 
@@ -154,9 +173,13 @@ def sweep_finite(
     alpha: float | Iterable[float] | None = None,
     n: int | Iterable[int] = defaults.N_LABELED,
     unlabeled: int | Iterable[int] | None = None,
-    reps: int = defaults.REPS,
+    reps: int = _REPS_NOT_GIVEN,
+    target_se: float | None = None,
     bags: int = defaults.FINITE_BAGS,
     bag_fraction: float = defaults.BAG_FRACTION,
+    rule: str | Rule = defaults.RULE,
+    test_se: str = defaults.TEST_SE,
+    replace: bool = True,
     design: str | Design = defaults.DESIGN,
     degree: int = defaults.DEGREE,
     reference: str = defaults.REFERENCE,
@@ -179,9 +202,9 @@ def sweep_finite(
         The numbers of labelled rows.
     unlabeled : int or sequence of int, optional
         The numbers of unlabelled rows. By default 10·n, which holds the effective ρ fixed.
-    b, reps, bags, bag_fraction, design, degree, reference, threshold, x, methods
+    b, reps, target_se, bags, bag_fraction, rule, test_se, replace
         As in `finite_curves`.
-    rng, workers, store, scheduler, progress
+    design, degree, reference, threshold, x, methods, rng, workers, store, scheduler, progress
         As in `finite_curves`.
 
     Returns
@@ -200,7 +223,6 @@ def sweep_finite(
     [(50, 500), (200, 2000)]
     """
     points = grid(b)
-    names = method_names(methods, known=FOUR)
     procedure = Procedure.checked(
         design=design,
         degree=degree,
@@ -209,31 +231,13 @@ def sweep_finite(
         x=x,
         bags=bags,
         bag_fraction=bag_fraction,
-        reps=reps,
+        rule=rule,
+        test_se=test_se,
+        replace=replace,
+        methods=methods,
+        reps=_most_reps(reps, target_se),
+        target_se=target_se,
     )
     experiments = plan(procedure, rho, thresholds(c, alpha), n, unlabeled, points)
     execution = Execution.checked(rng, workers, store, scheduler, progress)
-    return FiniteSweep(_run(experiments, points, names, execution))
-
-
-def _run(
-    experiments: Sequence[Experiment], b: Floats, methods: Sequence[str], execution: Execution
-) -> tuple[FiniteResult, ...]:
-    ascending = np.unique(b)
-    seed = execution.seed
-    totals: list[dict[str, Any]] = [defaultdict(int) for _ in experiments]
-    with execution.running(
-        lambda: chunks(experiments, ascending, seed),
-        label="Replications",
-        identity=lambda: identity(experiments, ascending, seed),
-        processes=False,
-    ) as results:
-        if execution.scheduler is None:
-            load_kernels()
-        for chunk, sums in results:
-            for name, values in sums.items():
-                totals[chunk.run][name] += np.array(values)
-    return tuple(
-        summarise(experiment, total, b, methods, seed)
-        for experiment, total in zip(experiments, totals, strict=True)
-    )
+    return FiniteSweep(simulate(experiments, points, execution))

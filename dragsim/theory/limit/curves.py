@@ -1,18 +1,19 @@
 """The result of either engine: each method's moments over a grid of b."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from dragsim.arrays import Floats
-from dragsim.report.result import Result
+from dragsim.theory.limit.by_method import ByMethod
 from dragsim.theory.limit.moments import Moments
-from dragsim.theory.limit.ranking import LEAST_RHO, Standings, standings
-from dragsim.theory.limit.setting import Setting
+from dragsim.theory.limit.ranking import Standings, standings
+from dragsim.theory.limit.rules.own import Rule
+from dragsim.theory.limit.setting import LEAST_RHO, Setting
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curves(Result):
+class Curves(ByMethod[Moments]):
     """Bias, variance and MSE = bias² + variance against b, for some methods in one setting.
 
     ``curves[name]`` holds a method's `Moments`, such as ``mse`` and ``mse_se``, as arrays over b.
@@ -46,10 +47,8 @@ class Curves(Result):
     draws: int | None = None
     seed: int | None = None
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        """The methods' names."""
-        return tuple(self._moments)
+    def _entries(self) -> Mapping[str, Moments]:
+        return self._moments
 
     @property
     def rho(self) -> float:
@@ -76,16 +75,20 @@ class Curves(Result):
         """A bag's size over n."""
         return self.setting.bag_fraction
 
-    def __getitem__(self, method: str) -> Moments:
-        if method not in self._moments:
-            raise KeyError(f"{method!r} is not among these curves: {', '.join(self.methods)}")
-        return self._moments[method]
+    @property
+    def rule(self) -> str | Rule:
+        """The rule, as it was given."""
+        return self.setting.rule
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._moments)
+    @property
+    def test_se(self) -> str:
+        """The standard error at which weighted fits are tested."""
+        return self.setting.test_se
 
-    def __len__(self) -> int:
-        return len(self._moments)
+    @property
+    def replace(self) -> bool:
+        """Whether the bags are drawn with replacement."""
+        return self.setting.replace
 
     @cached_property
     def standings(self) -> Standings | None:

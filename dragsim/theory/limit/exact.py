@@ -10,6 +10,7 @@ from dragsim.methods import FOUR
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact_moments import bias_and_variance
 from dragsim.theory.limit.moments import known_moments
+from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import Setting, grid, method_names
 
 
@@ -22,6 +23,9 @@ def exact_curves(
     methods: str | Iterable[str] = FOUR,
     bags: int | None = None,
     bag_fraction: float = defaults.BAG_FRACTION,
+    rule: str | Rule = defaults.RULE,
+    test_se: str = defaults.TEST_SE,
+    replace: bool = True,
 ) -> Curves:
     """Compute each method's limiting bias, variance and MSE, to 1e-12.
 
@@ -44,7 +48,16 @@ def exact_curves(
     bags : int, optional
         The number of bags M. By default infinitely many.
     bag_fraction : float
-        A bag's size over n. ``base`` and ``dr-ssl`` ignore this and `bags`.
+        A bag's size over n. ``base`` and ``dr-ssl`` ignore this, `bags` and `replace`.
+    rule : {"hard", "soft", "scad"} or Rule
+        What stands in place of g. The moments of your own rule are good to 1e-10.
+    test_se : {"plain", "own"}
+        The paper tests a weighted fit against the plain fit's standard error, so that its test
+        has the level 2·Φ(−c/√ρ), not the nominal one. With "own" it is tested at c·√ρ. That
+        changes ``dr-ssl`` and ``dragging-refit``; dragging's bags are plain fits.
+    replace : bool
+        False is subagging: bags of f·n rows without replacement, with a `bag_fraction` f below 1.
+        Their variance about Z is then (1 − f)/f, in place of 1/f.
 
     Returns
     -------
@@ -63,11 +76,14 @@ def exact_curves(
     >>> curves["dragging"].mse.round(4)
     array([0.2586, 1.2036])
     """
-    return compute(Setting(rho, c, x, bags, bag_fraction), grid(b), method_names(methods))
+    setting = Setting(rho, c, x, bags, bag_fraction, rule, test_se, replace)
+    return compute(setting, grid(b), method_names(methods))
 
 
 def compute(setting: Setting, b: Floats, methods: Sequence[str]) -> Curves:
     """Return the exact curves, for arguments that have been checked."""
+    if isinstance(setting.rule, Rule):
+        setting.check_resolution(b)
     moments = {}
     for name in methods:
         bias, variance = bias_and_variance(setting.law(name), b)

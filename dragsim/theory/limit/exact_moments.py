@@ -1,4 +1,4 @@
-"""Exact bias and variance of the thresholded and the bagged predictor, at x = 1.
+"""Exact bias and variance of a rule and of its bagged version, at x = 1.
 
 Throughout, Z = b + √v·T with T standard normal.
 
@@ -7,97 +7,118 @@ digits at large b, and MSE − bias² at large c.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import ndtr
 
 from dragsim.arrays import Floats
-from dragsim.theory.limit.rules import pdf, z_score
-from dragsim.theory.limit.setting import Law
+from dragsim.theory.limit import quadrature
+from dragsim.theory.limit.normal import FAR, between, pdf, z_score
+from dragsim.theory.limit.quadrature import NODES, PANEL_EDGES, REACH, WEIGHTS
+from dragsim.theory.limit.rules.own import Rule
+from dragsim.theory.limit.rules.piecewise import Piecewise
+from dragsim.theory.limit.setting import Law, Setting
 
-_REACH = 12.0  # standard deviations; the mass beyond is below 1e-32
 _MAX_TRAPEZOID_NODES = 600
-_PANEL_EDGES = np.linspace(-_REACH, _REACH, 13)
-_BLOCK = 256  # values of b at a time, to bound memory
+_BLOCK = 128  # values of b at a time, to bound memory
 
 
 def bias_and_variance(law: Law, b: Floats) -> tuple[Floats, Floats]:
     """Return a method's bias and variance at each b."""
-    size = np.abs(b)  # the bias is odd in b, and the variance even
     # One bag is g(Z + √τ·W), which is g at variance v + τ. More bags leave that bias alone.
-    bias, one_bag = _thresholded(size, law.v + law.tau, law.c)
-    bias = np.sign(b) * bias
+    bias, one_bag = one_bag_moments(law, b)
     if law.tau == 0:
         return bias, one_bag
-
-    blocks = [size[start : start + _BLOCK] for start in range(0, size.size, _BLOCK)]
-    all_bags = np.concatenate([_bagged_variance(block, law) for block in blocks])
+    all_bags = _bagged_variance(law, b)
     if law.bags is None:
         return bias, all_bags
     return bias, all_bags + (one_bag - all_bags) / law.bags  # V_M = V_∞ + (V_one − V_∞)/M
 
 
-def _thresholded(b: Floats, v: float, c: float) -> tuple[Floats, Floats]:
-    """Return the bias and variance of g(Z), eqs 8 and 17, for b ≥ 0.
-
-    The estimate is dropped while T lies in (low, high). The error is then −b, and otherwise √v·T.
-    """
-    sd = math.sqrt(v)
-    low = z_score(-c - b, sd)
-    high = z_score(c - b, sd)
-    dropped = ndtr(high) - ndtr(low)  # P(dropped)
-    kept = ndtr(low) + ndtr(-high)  # P(kept)
-    first = pdf(high) - pdf(low)  # E[T; kept]
-    second = kept + high * pdf(high) - low * pdf(low)  # E[T²; kept]
-
-    lost = b * dropped
-    bias = sd * first - lost
-    # Var(−b·1(dropped)) + 2·Cov + Var(√v·T·1(kept))
-    variance = lost * (b * kept + 2 * sd * first) + v * (second - first**2)
-    return bias, variance
+def mean_squared_error(law: Law, b: Floats) -> Floats:
+    """Return bias² + variance at each b."""
+    bias, variance = bias_and_variance(law, b)
+    return bias**2 + variance
 
 
-def _bagged_variance(b: Floats, law: Law) -> Floats:
-    """Return the variance of g_B(Z), eqs 9 and 18, by quadrature over T, for b ≥ 0."""
-    sd = math.sqrt(law.v)
-    s = math.sqrt(law.tau)
-    c = law.c
-    b = b[:, None]
-    t, weights = _quadrature(b, sd, s, c)
-    offset = sd * t  # Z − b
-    low = z_score((-c - b) - offset, s)
-    high = z_score((c - b) - offset, s)
-
-    # Eq. 9 is g_B(Z) = Z·[1 − Φ(high) + Φ(low)] + s·[φ(high) − φ(low)]. A constant does not change
-    # a variance, so integrate whichever is small and keeps its digits: g_B(Z) if b is below the
-    # threshold, and g_B(Z) − b = Z·[−Φ(high) + Φ(low)] + s·[…] + (Z − b) if it is above.
-    below = b < c
-    side = np.where(below, 1.0, -1.0)
-    factor = side * ndtr(-side * high) + ndtr(low)
-    values = (b + offset) * factor + s * (pdf(high) - pdf(low))
-    values += np.where(below, 0.0, offset)
-
-    mean = np.sum(weights * values, axis=1, keepdims=True)
-    return np.asarray(np.sum(weights * (values - mean) ** 2, axis=1))
+def one_bag_moments(law: Law, b: Floats) -> tuple[Floats, Floats]:
+    """Return the bias and variance of g(b + √(v + τ)·T): eqs 8 and 17, if τ is 0."""
+    g = law.g
+    if isinstance(g, Piecewise):
+        bias, variance = _piece_by_piece(g, np.abs(b), law.bag_sd)
+        return np.sign(b) * bias, variance  # the bias is odd in b, and the variance even
+    mean, variance = quadrature.mean_and_variance(g, b, law.bag_sd, g.knots)
+    return mean - g.target(b), variance
 
 
-def _quadrature(b: Floats, sd: float, s: float, c: float) -> tuple[Floats, Floats]:
-    """Return nodes and weights for E f(T), where f turns within s/sd of Z = ±c."""
+def check_own_rule(setting: Setting, methods: Iterable[str], b: Floats) -> None:
+    """Try a user's rule before it is simulated: a sample shows no sign of an infinite variance."""
+    if isinstance(setting.rule, Rule):
+        setting.check_resolution(b)
+        for name in methods:
+            one_bag_moments(setting.law(name), b)
+
+
+def _piece_by_piece(g: Piecewise, b: Floats, sd: float) -> tuple[Floats, Floats]:
+    """Return the bias and variance of g(b + sd·T). On each piece, the error is α + β·T."""
+    ends = np.empty((g.knots.size + 2, b.size))  # of the pieces, in T
+    ends[0] = -FAR
+    ends[1:-1] = z_score(g.knots[:, None] - b, sd)
+    ends[-1] = FAR
+    density = pdf(ends)
+    moment = ends * density
+    chance = between(ends[:-1], ends[1:])  # P(piece)
+    first = density[:-1] - density[1:]  # E[T; piece]
+    second = chance + moment[:-1] - moment[1:]  # E[T²; piece]
+
+    alpha = g.line_errors(b)
+    beta = sd * g.slopes[:, None]
+    bias = (alpha * chance + beta * first).sum(axis=0)
+    gap = alpha - bias
+    # Σ E[(gap + β·T)²; piece], in an order in which a huge gap meets a chance of 0 first.
+    variance = (gap * (gap * chance + 2 * beta * first) + beta**2 * second).sum(axis=0)
+    return bias, np.maximum(variance, 0)
+
+
+def _bagged_variance(law: Law, b: Floats) -> Floats:
+    """Return the variance of m(Z), eqs 9 and 18, by quadrature over T."""
+    g = law.g
+    if not isinstance(g, Piecewise):
+        return quadrature.mean_and_variance(law.predict, b, law.sd, turns(law))[1]
+
+    variance = np.empty(b.size)
+    for start in range(0, b.size, _BLOCK):
+        block = np.abs(b[start : start + _BLOCK, None])
+        t, weights = _nodes(law, block)
+        values = g.smoothed_change(block, law.sd * t, law.s)  # a constant changes no variance
+        mean = (weights * values).sum(axis=1, keepdims=True)
+        variance[start : start + _BLOCK] = (weights * (values - mean) ** 2).sum(axis=1)
+    return variance
+
+
+def turns(law: Law) -> Floats:
+    """Return values of z that cut the predictor into smooth panels, for adaptive quadrature."""
+    if 2 * law.s >= law.sd:
+        return law.g.knots
+    return (law.g.knots[:, None] + law.s * PANEL_EDGES).ravel()
+
+
+def _nodes(law: Law, b: Floats) -> tuple[Floats, Floats]:
+    """Return nodes and weights for E f(T), where f turns within s/sd of each knot."""
     # The trapezoid rule's error falls like exp(−2π²·width²/step²), so a step of 0.6 widths
     # leaves nothing.
-    width = 1 / math.sqrt(1 + 2 * (sd / s) ** 2)
-    half = math.ceil(_REACH / (0.6 * width))
+    width = 1 / math.sqrt(1 + 2 * (law.sd / law.s) ** 2)
+    half = math.ceil(REACH / (0.6 * width))
     if 2 * half < _MAX_TRAPEZOID_NODES:
-        step = _REACH / half
+        step = REACH / half
         t = np.arange(-half, half + 1, dtype=np.float64) * step
         return t, pdf(t) * step
 
     # The turns are too sharp for that, so Gauss-Legendre panels crowd around them.
-    everywhere = np.tile(_PANEL_EDGES, (len(b), 1))
-    around_turns = [z_score((turn - b) + s * _PANEL_EDGES, sd) for turn in (-c, c)]
-    edges = np.hstack([everywhere, *around_turns])
-    edges = np.sort(np.clip(edges, -_REACH, _REACH))[..., None]
-    nodes, weights = np.polynomial.legendre.leggauss(16)
+    everywhere = np.tile(PANEL_EDGES, (len(b), 1))
+    around_knots = [z_score((knot - b) + law.s * PANEL_EDGES, law.sd) for knot in law.g.knots]
+    edges = np.hstack([everywhere, *around_knots])
+    edges = np.sort(np.clip(edges, -REACH, REACH))[..., None]
     radius = np.diff(edges, axis=1) / 2
-    t = (edges[:, :-1] + radius * (1 + nodes)).reshape(len(b), -1)
-    return t, (radius * weights).reshape(len(b), -1) * pdf(t)
+    t = (edges[:, :-1] + radius * (1 + NODES)).reshape(len(b), -1)
+    return t, (radius * WEIGHTS).reshape(len(b), -1) * pdf(t)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragsim.arrays import Floats, frozen
 
-METRICS = {"bias2": "squared bias", "variance": "variance", "mse": "MSE"}
+PAPERS_METRICS = ("bias2", "variance", "mse")  # the panels of Figure 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,18 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from dragsim import defaults
-from dragsim.arrays import Floats
+from dragsim.arrays import Floats, Mask
 from dragsim.methods import METHODS
 from dragsim.runtime import checks
+from dragsim.theory.limit import scan
 from dragsim.theory.limit.exact_moments import bias_and_variance
-from dragsim.theory.limit.moments import METRICS
-from dragsim.theory.limit.setting import Law, Setting, method_names
+from dragsim.theory.limit.moments import PAPERS_METRICS
+from dragsim.theory.limit.rules.own import Rule
+from dragsim.theory.limit.setting import LEAST_RHO, Law, Setting, method_names
 
 Intervals = list[tuple[float, float]]
 
-_TIE = 1e-13  # differences below this, relative for values above 1, are rounding
-LEAST_RHO = 1e-12  # below it, the weighted methods' variances are within rounding of 0
-_SCAN = np.linspace(-12, 12, 241)
+# Differences below these, relative for values above 1, are rounding.
+_TIE = 1e-13
+_TIE_OF_OWN_RULE = 1e-10
 
 
 def wins(
@@ -31,12 +33,16 @@ def wins(
     c: float = defaults.C,
     bags: int | None = None,
     bag_fraction: float = defaults.BAG_FRACTION,
+    rule: str | Rule = defaults.RULE,
+    test_se: str = defaults.TEST_SE,
+    replace: bool = True,
 ) -> Intervals:
     """Find the intervals of b ≥ 0 on which metric(method) < metric(over).
 
-    The curves are symmetric in b, and x does not affect their order. Where two curves differ by
-    less than 1e-13, as they do far out in b, the neighbouring interval is extended. Methods that
-    tie everywhere win nowhere.
+    The curves are symmetric in b, and x does not affect their order. If your own rule makes them
+    asymmetric, the intervals range over negative b too. Where two curves differ by less than 1e-13
+    (1e-10 for your own rule), as they do far out in b, the neighbouring interval is extended.
+    Methods that tie everywhere win nowhere.
 
     Parameters
     ----------
@@ -46,7 +52,7 @@ def wins(
         The method or methods to beat.
     metric : {"mse", "variance", "bias2"}
         What to compare.
-    rho, c, bags, bag_fraction
+    rho, c, bags, bag_fraction, rule, test_se, replace
         As in `exact_curves`, with ρ at least 1e-12.
 
     Returns
@@ -65,17 +71,17 @@ def wins(
     >>> [(round(start, 3), round(end, 3)) for start, end in found]
     [(0.0, 0.567), (2.839, inf)]
     """
-    setting = Setting(rho, c, bags=bags, bag_fraction=bag_fraction)
+    setting = Setting(rho, c, defaults.X, bags, bag_fraction, rule, test_se, replace)
     checks.real("rho", rho, at_least=LEAST_RHO)
     checks.choice("method", method, METHODS)
     rivals = method_names(over, name="over")
-    checks.choice("metric", metric, METRICS)
+    checks.choice("metric", metric, PAPERS_METRICS)
     return Ranking(setting, [method, *rivals], metric).wins(method, rivals)
 
 
 @dataclass(frozen=True, order=True)
 class Stretch:
-    """An interval of b ≥ 0, with its lowest method and any that tie it everywhere."""
+    """An interval of b, with its lowest method and any that tie it everywhere."""
 
     start: float
     end: float
@@ -88,29 +94,51 @@ class Standings:
 
     lowest: list[Stretch]
     dragging_worse: Intervals | None  # None unless both are among the methods
+    start: float  # 0 if the curves are symmetric in b, and otherwise −∞
 
 
 def standings(setting: Setting, methods: Sequence[str]) -> Standings:
-    """Rank some methods by their MSE, over all b ≥ 0."""
+    """Rank some methods by their MSE, over all b."""
     ranking = Ranking(setting, methods)
+    dragging_worse = None
     if "bagging" in methods and "dragging" in methods:
-        return Standings(ranking.lowest(), ranking.wins("bagging", ["dragging"]))
-    return Standings(ranking.lowest(), None)
+        dragging_worse = ranking.wins("bagging", ["dragging"])
+    return Standings(ranking.lowest(), dragging_worse, ranking.start)
 
 
 class Ranking:
-    """The order of some methods along b ≥ 0, in one setting and metric."""
+    """The order of some methods along b, from `start` on, in one setting and metric."""
 
     def __init__(self, setting: Setting, methods: Sequence[str], metric: str = "mse") -> None:
         self._laws = {name: setting.law(name) for name in methods}
         self._metric = metric
-        self._b = _scan_points(self._laws.values())
-        self._scanned = {name: self._values(name, self._b) for name in methods}
+        self._own_rule = isinstance(setting.rule, Rule)
         self._won: dict[tuple[str, str], Intervals] = {}
+        self.start = 0.0
+        self._b = _scan_points(list(self._laws.values()), far=self._own_rule)
+        self._scanned = {name: self._values(name, self._b) for name in methods}
+        if self._own_rule:
+            self._scan_negative_side()
+
+    def _scan_negative_side(self) -> None:
+        """Take in b < 0, unless every curve is the same there."""
+        mirrored = {name: self._values(name, -self._b) for name in self._laws}
+        if any(self._resolved(mirrored[name], self._scanned[name]).any() for name in mirrored):
+            self.start = -math.inf
+            self._b = np.concatenate([-self._b[::-1], self._b])
+            for name, values in mirrored.items():
+                self._scanned[name] = np.concatenate([values[::-1], self._scanned[name]])
+
+    def _resolved(self, ours: Floats, theirs: Floats, noise: float = 1.0) -> Mask:
+        """Tell at which of the scanned points two curves differ by more than rounding."""
+        size = np.maximum(noise, np.maximum(ours, theirs))
+        if self._own_rule:  # its values are rounded before b is taken off them
+            return np.abs(ours - theirs) > _TIE_OF_OWN_RULE * size * (1 + 1e-3 * np.abs(self._b))
+        return np.abs(ours - theirs) > _TIE * size
 
     def wins(self, method: str, rivals: Iterable[str]) -> Intervals:
         """Return the intervals on which `method` is below every rival."""
-        shared = [(0.0, math.inf)]
+        shared = [(self.start, math.inf)]
         for rival in rivals:
             if (method, rival) not in self._won:
                 ours, theirs = self._duel(method, rival)
@@ -141,12 +169,10 @@ class Ranking:
         """Return the sign of method − rival at the scanned points, and 0 where they tie."""
         ours = self._scanned[method]
         theirs = self._scanned[rival]
-        size = np.maximum(1, np.maximum(ours, theirs))
+        noise = 1.0
         if self._metric == "bias2":  # a small bias is a difference of terms as large as the noise
-            laws = (self._laws[method], self._laws[rival])
-            size = np.maximum(size, max(math.sqrt(law.v + law.tau) for law in laws))
-        resolved = np.abs(ours - theirs) > _TIE * size
-        return np.where(resolved, np.sign(ours - theirs), 0.0)
+            noise = max(noise, self._laws[method].bag_sd, self._laws[rival].bag_sd)
+        return np.where(self._resolved(ours, theirs, noise), np.sign(ours - theirs), 0.0)
 
     def _duel(self, method: str, rival: str) -> tuple[Intervals, Intervals]:
         """Return the intervals that `method` wins, and those that `rival` wins."""
@@ -160,7 +186,7 @@ class Ranking:
             for i in np.flatnonzero(np.diff(signs))
         ]
         # The two take turns from one root to the next.
-        stretches = list(itertools.pairwise([0.0, *roots, math.inf]))
+        stretches = list(itertools.pairwise([self.start, *roots, math.inf]))
         if signs[0] < 0:
             return stretches[::2], stretches[1::2]
         return stretches[1::2], stretches[::2]
@@ -170,7 +196,7 @@ class Ranking:
 
         Importing scipy.optimize for this would take as long as the default simulation.
         """
-        while high - low > 1e-12 * max(high, 1e-6):
+        while high - low > 1e-12 * max(abs(low), abs(high), 1e-6):
             b = np.linspace(low, high, 17)
             difference = self._values(method, b[1:-1]) - self._values(rival, b[1:-1])
             unchanged = np.append(difference * sign > 0, False)
@@ -188,9 +214,10 @@ def _intersection(first: Intervals, second: Intervals) -> Intervals:
     return [(start, end) for start, end in overlaps if start < end]
 
 
-def _scan_points(laws: Iterable[Law]) -> Floats:
-    """Return points a tenth of a standard deviation apart wherever a curve can turn."""
-    turns = {(law.c, math.sqrt(law.v + law.tau)) for law in laws}
+def _scan_points(laws: Sequence[Law], *, far: bool) -> Floats:
+    """Return sizes of b, a tenth of a standard deviation apart wherever a curve can turn."""
     near_zero = np.geomspace(1e-6, 1, 40)  # all biases vanish at 0, so they can cross close to it
-    points = np.concatenate([[0], near_zero, *(c + sd * _SCAN for c, sd in turns)])
-    return np.unique(points[points >= 0])
+    parts = [near_zero, np.abs(scan.near_knots(laws, step=0.1, reach=12))]
+    if far:
+        parts.append(scan.far_out(laws[0]))
+    return np.unique(np.concatenate(parts))

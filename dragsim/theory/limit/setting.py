@@ -1,8 +1,10 @@
 """The parameters of the limit experiment, their limits, and what they mean for each method."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +14,11 @@ from dragsim.arrays import Floats, frozen
 from dragsim.methods import METHODS
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.theory.limit.rules.own import MAX_B, OwnRule, Rule
+from dragsim.theory.limit.rules.piecewise import PIECES, Piecewise
 
+TEST_SES = ("plain", "own")
+LEAST_RHO = 1e-12  # below it, the weighted methods' variances are within rounding of 0
 MAX_POINTS = 100_001
 MAX_BAGS = 1_000_000
 MAX_SETTINGS = 1000
@@ -21,12 +27,42 @@ MAX_SWEEP_POINTS = 250_000
 
 @dataclass(frozen=True)
 class Law:
-    """One method in one setting: Z ~ N(b, v), and each bag thresholds Z + √τ·W at c."""
+    """One method in one setting: Z ~ N(b, v), and each bag applies the rule to Z + √τ·W at c."""
 
     v: float
     tau: float  # 0 without bags
     c: float
     bags: int | None  # None for infinitely many, or none at all
+    rule: str | Rule
+
+    @cached_property
+    def g(self) -> Piecewise | OwnRule:
+        """The rule at this threshold."""
+        return rule_at(self.rule, self.c)
+
+    @property
+    def sd(self) -> float:
+        """The standard deviation of Z, √v."""
+        return math.sqrt(self.v)
+
+    @property
+    def s(self) -> float:
+        """The standard deviation of a bag's estimate about Z, √τ."""
+        return math.sqrt(self.tau)
+
+    @property
+    def bag_sd(self) -> float:
+        """The standard deviation of a bag's estimate about b, √(v + τ)."""
+        return math.sqrt(self.v + self.tau)
+
+    def predict(self, z: Floats) -> Floats:
+        """Return the predictor m(z): g itself without bags, or its mean over infinitely many."""
+        return self.g(z) if self.tau == 0 else self.g.smoothed(z, self.s)
+
+
+def rule_at(rule: str | Rule, c: float) -> Piecewise | OwnRule:
+    """Return a rule at one threshold."""
+    return OwnRule(rule, c) if isinstance(rule, Rule) else Piecewise(rule, c)
 
 
 @dataclass(frozen=True)
@@ -38,15 +74,22 @@ class Setting:
     x: float = defaults.X
     bags: int | None = None
     bag_fraction: float = defaults.BAG_FRACTION
+    rule: str | Rule = defaults.RULE
+    test_se: str = defaults.TEST_SE
+    replace: bool = True
+    # Refitted weights leave this much variance among the bags. It is ρ, except at finite N.
+    rho_among_bags: float | None = None
 
     def __post_init__(self) -> None:
-        checked = {
+        checked: dict[str, Any] = {
             "rho": checks.real("rho", self.rho, above=0, at_most=1e6),
             "c": checks.real("c", self.c, at_least=0, at_most=1e6),
             "x": checks.real("x", self.x, at_least=-1e100, at_most=1e100),
             "bag_fraction": checks.real(
                 "bag_fraction", self.bag_fraction, at_least=1e-6, at_most=1e6
             ),
+            "test_se": checks.choice("test_se", self.test_se, TEST_SES),
+            "replace": checks.flag("replace", self.replace),
         }
         if 0 < abs(checked["x"]) < 1e-100:  # its square would vanish
             raise InputValueError("x", f"x must be 0, or at least 1e-100 in size, not {self.x:g}")
@@ -54,14 +97,83 @@ class Setting:
             checked["bags"] = checks.integer("bags", self.bags, at_most=MAX_BAGS)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        self._check_rule()
+        if not self.replace and self.bag_fraction >= 1:
+            raise InputValueError(
+                "bag_fraction",
+                f"bag_fraction must be below 1 for subagging, such as 0.5, not "
+                f"{self.bag_fraction:g}: a bag of all the rows would be the sample itself",
+            )
 
-    def law(self, method: str) -> Law:
-        """Return a method's law. Bags of f·n rows have variance τ/f and threshold c/√f."""
-        v, tau = METHODS[method].variances(self.rho)
-        if not METHODS[method].bagged:
-            return Law(v=v, tau=0.0, c=self.c, bags=None)
+    def _check_rule(self) -> None:
+        if callable(self.rule):
+            raise InputTypeError(
+                "rule", "rule needs its function wrapped, as dragsim.Rule(function)"
+            )
+        if not isinstance(self.rule, Rule):
+            checks.choice("rule", self.rule, PIECES)
+        else:
+            self.check_resolution(np.zeros(1))
+
+    @property
+    def estimates_b(self) -> bool:
+        """Whether the rule's target is b itself."""
+        return not isinstance(self.rule, Rule) or self.rule.target is None
+
+    @property
+    def rule_name(self) -> str:
+        """A built-in rule's key, or the name of the user's."""
+        return str(self.rule.name) if isinstance(self.rule, Rule) else self.rule
+
+    def law(self, name: str) -> Law:
+        """Return a method's law."""
+        method = METHODS[name]
+        v, tau = method.variances(self.rho)
+        if method.tau == "rho" and self.rho_among_bags is not None:
+            tau = self.rho_among_bags
+        c = self.c
+        if self.test_se == "own" and method.tests_weighted_fits:
+            c *= math.sqrt(self.rho)  # c times the weighted fit's standard error
+        if not method.bagged:
+            return Law(v=v, tau=0.0, c=c, bags=None, rule=self.rule)
+
         f = self.bag_fraction
-        return Law(v=v, tau=tau / f, c=self.c / math.sqrt(f), bags=self.bags)
+        tau = tau / f if self.replace else tau * (1 - f) / f
+        c /= math.sqrt(f)  # a bag of f·n rows runs the same test on its own size
+        return Law(v=v, tau=tau, c=c, bags=self.bags, rule=self.rule)
+
+    def record(self) -> dict[str, Any]:
+        """Return the parameters as they stand in CSV and JSON."""
+        return self.papers_record() | self.variant_record()
+
+    def papers_record(self) -> dict[str, Any]:
+        """Return those that the paper has."""
+        return {name: getattr(self, name) for name in ("rho", "c", "x", "bags", "bag_fraction")}
+
+    def variant_record(self) -> dict[str, Any]:
+        """Return those that go beyond the paper."""
+        return {"rule": self.rule_name, "test_se": self.test_se, "replace": self.replace}
+
+    def check_resolution(self, b: Floats) -> None:
+        """Refuse what would be lost in rounding by work on Z itself, rather than on Z − b."""
+        work = "your own rule" if isinstance(self.rule, Rule) else "a coverage or a distribution"
+        if self.rho < LEAST_RHO:
+            raise InputValueError("rho", f"rho must be at least {LEAST_RHO:g} for {work}")
+        if np.abs(b).max() > MAX_B:
+            raise InputValueError("b", f"b must be at most {MAX_B:g} in size for {work}")
+
+    def check_effect_on(self, methods: Sequence[str]) -> None:
+        """Refuse options on bags when no chosen method has any."""
+        if any(METHODS[name].bagged for name in methods):
+            return
+        changed = {
+            "replace": not self.replace,
+            "bags": self.bags is not None,
+            "bag_fraction": self.bag_fraction != defaults.BAG_FRACTION,
+        }
+        for name in filter(changed.get, changed):
+            message = f"{name} has no effect on {' or '.join(methods)}: add a method with bags"
+            raise InputValueError(name, message)
 
 
 def grid(b: ArrayLike | None) -> Floats:
@@ -88,11 +200,9 @@ def _check_points(count: int) -> None:
         raise InputValueError("b", f"b must hold at most {MAX_POINTS:,} values, not {count:,}")
 
 
-def method_names(
-    methods: str | Iterable[str], *, name: str = "methods", known: Iterable[str] = METHODS
-) -> tuple[str, ...]:
+def method_names(methods: str | Iterable[str], *, name: str = "methods") -> tuple[str, ...]:
     """Check one method's name, or several, given as the argument `name`."""
-    return tuple(checks.choice(name, one, list(known)) for one in checks.one_or_many(name, methods))
+    return tuple(checks.choice(name, one, METHODS) for one in checks.one_or_many(name, methods))
 
 
 def thresholds(

@@ -1,22 +1,23 @@
 """Both engines over several settings: what `dragsim curves` runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
 from dragsim import defaults
-from dragsim.methods import FOUR, METHODS
+from dragsim.methods import FOUR
 from dragsim.report.result import Result
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.seeds import Seed, resolve_seed
 from dragsim.runtime.threads import worker_count
-from dragsim.theory.limit.agreement import Agreement, agreement
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import compute
-from dragsim.theory.limit.montecarlo import Simulation, check_draws, simulate
+from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import Setting, check_sweep_size, grid, method_names, thresholds
+from dragsim.theory.limit.simulation.agreement import Agreement, agreement
+from dragsim.theory.limit.simulation.montecarlo import Simulation, check_draws, simulate
 
 ENGINES = ("both", "exact", "mc")
 
@@ -55,6 +56,9 @@ def sweep_curves(
     methods: str | Iterable[str] = FOUR,
     bags: int | None = None,
     bag_fraction: float = defaults.BAG_FRACTION,
+    rule: str | Rule = defaults.RULE,
+    test_se: str = defaults.TEST_SE,
+    replace: bool = True,
     engine: str = defaults.ENGINE,
     draws: int | None = None,
     rng: Seed = None,
@@ -71,10 +75,11 @@ def sweep_curves(
     rho, c : float or sequence of float
         Every pair is run, on the same draws. By default c is 1.96.
     alpha : float or sequence of float, optional
-        The other way to give c: the level of the two-sided test, so that c = −Φ⁻¹(α/2).
+        The other way to give c: the level of the two-sided test, so that c = −Φ⁻¹(α/2). It is
+        the level of the weighted methods' test only with ``test_se="own"``.
     engine : {"both", "exact", "mc"}
         Which engines to run.
-    b, x, methods, bags, bag_fraction, draws, rng, workers, progress
+    b, x, methods, bags, bag_fraction, rule, test_se, replace, draws, rng, workers, progress
         As in `mc_curves`.
 
     Returns
@@ -97,10 +102,14 @@ def sweep_curves(
     points = grid(b)
     names = method_names(methods)
     check_sweep_size(len(rhos) * len(cs), points)
-    settings = [Setting(one_rho, one_c, x, bags, bag_fraction) for one_rho in rhos for one_c in cs]
+    settings = [
+        Setting(one_rho, one_c, x, bags, bag_fraction, rule, test_se, replace)
+        for one_rho in rhos
+        for one_c in cs
+    ]
     if checks.choice("engine", engine, ENGINES) == "exact" and draws is not None:
         raise InputValueError("draws", "draws has no effect on the exact engine: leave it out")
-    _check_bag_options(settings[0], names)
+    settings[0].check_effect_on(names)
     draws = check_draws(defaults.DRAWS if draws is None else draws, settings[0], points)
     simulation = Simulation(draws, worker_count(workers), resolve_seed(rng), progress)
 
@@ -111,14 +120,3 @@ def sweep_curves(
     if engine != "exact":
         mc = tuple(simulate(setting, points, names, simulation) for setting in settings)
     return Sweep(exact, mc, tuple(map(agreement, mc, exact)))
-
-
-def _check_bag_options(setting: Setting, methods: Sequence[str]) -> None:
-    """Refuse options on bags when no chosen method has any."""
-    if any(METHODS[name].bagged for name in methods):
-        return
-    advice = f"has no effect on {' or '.join(methods)}: add a method with bags"
-    if setting.bags is not None:
-        raise InputValueError("bags", f"bags {advice}")
-    if setting.bag_fraction != defaults.BAG_FRACTION:
-        raise InputValueError("bag_fraction", f"bag_fraction {advice}")

@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 
+from dragsim.methods import METHODS
+from dragsim.runtime.seeds import stream
 from dragsim.theory.finite.bag_kernel import alias_table
 from dragsim.theory.finite.designs import population
 from dragsim.theory.finite.experiment import Experiment, Procedure
@@ -49,13 +51,15 @@ def test_the_kernels_equal_the_twin(design, degree, reference, size):
     rng = np.random.default_rng(0)
     xs, unlabeled = model.draw_x(rng, (3, n)), model.draw_x(rng, (3, 700))
     ys = model.residuals(rng, xs, 0.5)
-    procedure = Procedure(model, degree, reference, "sandwich", 1.0, bags, size / n, reps=3)
+    procedure = Procedure(model, degree, reference, "sandwich", setting, tuple(METHODS), reps=3)
     experiment = Experiment(procedure, setting, n, 700)
-    fits = fit(experiment, xs, ys, unlabeled, np.random.default_rng(1))
+    fits = fit(experiment, xs, ys, unlabeled, ours := stream(1))
 
-    uniforms = np.random.default_rng(1).random((3, bags, size)) * n
+    uniforms = (numpys := stream(1)).random((3, bags, size)) * n
+    assert ours.random() == numpys.random()
     for r, (x, y, others, u) in enumerate(zip(xs, ys, unlabeled, uniforms, strict=True)):
-        weights = twin_weights(x, np.r_[x, others] if reference == "pooled" else others, degree)
+        matched = np.r_[x, others] if reference == "pooled" else others
+        weights = twin_weights(x, matched, degree)
         (keep, alias), rows = table(weights), u.astype(int)
         weighted_rows = np.where(u - rows < keep[rows], rows, alias[rows])
         twin = {
@@ -63,6 +67,9 @@ def test_the_kernels_equal_the_twin(design, degree, reference, size):
             "dr-ssl": [slope(x, y, weights)],
             "bagging": [slope(x[bag], y[bag]) for bag in rows],
             "dragging": [slope(x[bag], y[bag]) for bag in weighted_rows],
+            "dragging-refit": [
+                slope(x[bag], y[bag], twin_weights(x[bag], matched, degree)) for bag in rows
+            ],
         }
         for name, values in twin.items():
             np.testing.assert_allclose(fits.errors[name][r] / np.sqrt(n), values, atol=1e-10)

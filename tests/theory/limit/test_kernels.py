@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragsim import g, g_bagged
-from dragsim.theory.limit import kernels
+from dragsim.theory.limit.simulation import kernels
 
 B = np.array([-30, -2.5, -0.3, 0, 1, 1.96, 4, 12.0])
 

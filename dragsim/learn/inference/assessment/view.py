@@ -97,12 +97,19 @@ class AssessmentView(View[Assessment]):
         title = "Share ρ of each estimate's variance that unlabelled rows cannot remove"
         if len(shown) < len(everything):
             title += f" (the lowest {_SCREEN_ROWS} of {len(self.result.coefficients)} coefficients)"
+        digits = self.display.digits
+        decimals = self.display.decimals(2)
+        fits = [
+            f"{one.estimate:.4g}" if digits is None else number(one.estimate, digits)
+            for one in shown
+        ]
+        ranges = [f"{one.rho_low:.{decimals}f} to {one.rho_high:.{decimals}f}" for one in shown]
         columns = [
             Column("quantity", [one.name for one in shown], left=True),
-            Column("plain fit", [f"{one.estimate:.4g}" for one in shown]),
-            Column("ρ", [f"{one.rho:.2f}" for one in shown]),
-            Column("95% interval", [f"{one.rho_low:.2f} to {one.rho_high:.2f}" for one in shown]),
-            Column("effective ρ", [f"{one.rho_effective:.2f}" for one in shown]),
+            Column("plain fit", fits),
+            Column("ρ", [number(one.rho, decimals) for one in shown]),
+            Column("95% interval", ranges),
+            Column("effective ρ", [number(one.rho_effective, decimals) for one in shown]),
             Column("extra rows", [f"{one.extra_rows:,.0f}" for one in shown]),
         ]
         return Table(title, columns)
@@ -113,7 +120,7 @@ class AssessmentView(View[Assessment]):
         def with_error(value: float | None, se: float | None) -> str:
             if value is None or se is None:
                 return "-"
-            return f"{to_error(value, se)} ± {to_error(se, se)}"
+            return " ± ".join(to_error(one, se, self.display.digits) for one in (value, se))
 
         differences = [with_error(one.difference, one.difference_se) for one in losses]
         columns = [
@@ -129,6 +136,11 @@ class AssessmentView(View[Assessment]):
         return Table(f"Held-out {self._loss_name}, ± s.e.: {settings}", columns)
 
     # Sentences
+
+    def settings_line(self) -> str:
+        found = self.result
+        sizes = f"n = {found.labeled:,}, N = {found.unlabeled:,}"
+        return f"Target {found.target.name}; {sizes}, {found.bags} bags, seed {found.seed}."
 
     def notes(self) -> list[str]:
         notes = [*self.result.data.notes, *self.remarks()]
@@ -229,7 +241,10 @@ class AssessmentView(View[Assessment]):
     # The figure
 
     def layout(self) -> Layout:
-        return Layout(1, 3, (11, max(3.9, 1.4 + 0.27 * len(self._lowest()))))
+        height = max(3.9, 1.4 + 0.27 * len(self._lowest()))
+        if (self.display.width or 11) < 8:  # too narrow for three abreast
+            return Layout(3, 1, (11, 2.1 * height))
+        return Layout(1, 3, (11, height))
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         self._draw_rho(axes[0])
@@ -271,6 +286,8 @@ class AssessmentView(View[Assessment]):
         shown = self._lowest()
         ax.barh(range(len(shown)), [one.extra_rows for one in shown], 0.6, color=style.DARK)
         ax.set(ylim=(len(shown) - 0.5, -0.5), yticks=[], xlabel="further labelled rows")
+        if self.layout().columns == 1:  # the names beside the first panel are not in line
+            ax.set_yticks(range(len(shown)), [_wrapped(one.name) for one in shown])
         ax.set_xlim(0, max(ax.get_xlim()[1], self.result.labeled / 10))
         ax.set_title("What the unlabelled rows are worth")
 

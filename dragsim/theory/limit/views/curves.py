@@ -1,34 +1,34 @@
-"""The view of one setting's curves."""
+"""The view of one setting's curves, and the table that it shares with a sweep."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dragsim.methods import METHODS
-from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
-from dragsim.report.words import decimals_for, number, with_error
+from dragsim.report.display import METRICS, Display
+from dragsim.report.table import Column, Table, with_least_marked
+from dragsim.report.view import Record
+from dragsim.report.words import decimals_for, with_error
 from dragsim.theory.limit.curves import Curves
-from dragsim.theory.limit.moments import METRICS
-from dragsim.theory.limit.ranking import LEAST_RHO
+from dragsim.theory.limit.setting import LEAST_RHO
 from dragsim.theory.limit.views import panels, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _ENGINES = {"exact": "Exact", "mc": "Monte Carlo", "finite": "Finite-sample"}
 _SCREEN_ROWS = 11
+_SCREEN_ROWS_IN_A_SWEEP = 6
 
 
-class CurvesView(View[Curves]):
+class CurvesView(panels.PanelsView[Curves]):
     """Figure 1 and its table."""
 
     def records(self) -> list[Record]:
+        variant = self.result.setting.variant_record()
+        return [row | variant for row in self.papers_records()]
+
+    def papers_records(self) -> list[Record]:
+        """Return the tidy rows without the settings that go beyond the paper, which come last."""
         curves = self.result
-        setting = asdict(curves.setting)
+        setting = curves.setting.papers_record()
         first = {"rho": setting.pop("rho"), "c": setting.pop("c")}
         last = {**setting, "draws": curves.draws, "seed": curves.seed}
         rows = []
@@ -46,7 +46,7 @@ class CurvesView(View[Curves]):
         """Return the JSON entries on what was run."""
         curves = self.result
         run = {"methods": curves.methods, "draws": curves.draws, "seed": curves.seed}
-        return asdict(curves.setting) | run
+        return curves.setting.record() | run
 
     def findings(self) -> Record:
         """Return the JSON entries on which method wins where."""
@@ -63,6 +63,9 @@ class CurvesView(View[Curves]):
             found["dragging_worse_than_bagging"] = standings.dragging_worse
         return found
 
+    def settings_line(self) -> str:
+        return words.defaults_line(self.result.setting, self.result.methods)
+
     def notes(self) -> list[str]:
         notes = []
         if self.result.standings is not None:
@@ -74,44 +77,58 @@ class CurvesView(View[Curves]):
         return notes
 
     def tables(self, *, compact: bool) -> list[Table]:
-        b = self.result.b
-        shown = panels.evenly_spaced(b.size, _SCREEN_ROWS if compact else b.size)
-        columns = [words.b_column(b[shown])]
-        for metric in METRICS:
-            columns += self._columns(metric, shown, compact=compact)
-        return [Table(self._title() + words.thinning(len(shown), b.size), columns)]
+        return [curves_table([self.result], self.display, compact=compact)]
 
-    def _columns(self, metric: str, shown: Sequence[int], *, compact: bool) -> list[Column]:
-        """Return a metric's column for each method, with standard errors if it was simulated."""
-        curves = self.result
-        exact = curves.engine == "exact"
-        decimals = decimals_for(max(float(curves[name].mse[shown].max()) for name in curves))
-        columns = []
-        for name in curves:
-            values, errors = curves[name].with_error(metric)
-            if exact:
-                cells = [number(values[i], decimals) for i in shown]
-            else:
-                cells = [with_error(values[i], errors[i], decimals + 1) for i in shown]
-            header = METHODS[name].short if compact and exact else METHODS[name].label
-            columns.append(Column(header, cells, METRICS[metric]))
-        return columns
-
-    def _title(self) -> str:
-        curves = self.result
-        title = f"{_ENGINES[curves.engine]} curves at {words.whole_setting(curves.setting)}"
-        if curves.draws is not None:
-            title += f"; {curves.draws:,} draws, seed {curves.seed}"
-        return title
-
-    def layout(self) -> Layout:
-        return panels.layout(1)
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def rows(self) -> list[panels.Row]:
         if self.result.engine == "exact":
-            panels.draw_row(axes, lines=self.result, points=None)
-        else:
-            panels.draw_row(axes, lines=None, points=self.result)
+            return [panels.Row(lines=self.result, points=None)]
+        return [panels.Row(lines=None, points=self.result)]
 
-    def decorate(self, figure: "Figure") -> None:
-        panels.decorate(figure, self._title())
+    def figure_title(self) -> str:
+        return _title([self.result])
+
+
+def _title(sweep: Sequence[Curves]) -> str:
+    first = sweep[0]
+    settings = [curves.setting for curves in sweep]
+    title = f"{_ENGINES[first.engine]} curves at {words.shared_part(settings)}"
+    if first.draws is not None:
+        title += f"; {first.draws:,} draws, seed {first.seed}"
+    return title
+
+
+def curves_table(sweep: Sequence[Curves], display: Display, *, compact: bool) -> Table:
+    """Return one table for some settings. A sweep's, or one of chosen metrics, marks the best."""
+    b = sweep[0].b
+    screen_rows = _SCREEN_ROWS if len(sweep) == 1 else _SCREEN_ROWS_IN_A_SWEEP
+    shown = panels.evenly_spaced(b.size, screen_rows if compact else b.size)
+    rows = [(curves, at) for curves in sweep for at in shown]
+    keys = words.swept_columns([curves.setting for curves, _ in rows])
+    keys.append(words.b_column(b[[at for _, at in rows]]))
+
+    names = sweep[0].methods
+    exact = sweep[0].engine == "exact"
+    usual = decimals_for(
+        max(float(curves[name].mse[shown].max()) for curves in sweep for name in names)
+    )
+    decimals = display.decimals(usual if exact else usual + 1)
+    marked = len(names) > 1 and (len(sweep) > 1 or bool(display.metrics))
+
+    def cells(curves: Curves, at: int, metric: str) -> list[str]:
+        pairs = [[float(one[at]) for one in curves[name].with_error(metric)] for name in names]
+        texts = [with_error(value, None if exact else se, decimals) for value, se in pairs]
+        return with_least_marked([abs(value) for value, _ in pairs], texts) if marked else texts
+
+    metrics = panels.metrics_of(display)
+    crowded = compact and exact and len(metrics) > 1
+    columns = []
+    for metric in metrics:
+        by_method = zip(*(cells(curves, at, metric) for curves, at in rows), strict=True)
+        for name, column in zip(names, by_method, strict=True):
+            method = METHODS[name]
+            header = method.short if crowded else method.label
+            columns.append(Column(header, column, METRICS[metric], short=method.short))
+    title = _title(sweep) + words.thinning(len(shown), b.size)
+    if marked:
+        title += "; the best method is marked"
+    return Table(title, keys + columns, keys=len(keys))

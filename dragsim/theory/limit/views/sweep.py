@@ -2,25 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from dragsim.report.table import Table
-from dragsim.report.view import Layout, Record, View
-from dragsim.theory.limit.agreement import Agreement
+from dragsim.report.view import Record
 from dragsim.theory.limit.curves import Curves
+from dragsim.theory.limit.simulation.agreement import Agreement
 from dragsim.theory.limit.sweep import Sweep
 from dragsim.theory.limit.views import panels, words
-from dragsim.theory.limit.views.curves import CurvesView
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dragsim.theory.limit.views.curves import CurvesView, curves_table
 
 
-class SweepView(View[Sweep]):
-    """A table and a row of panels for each setting."""
+class SweepView(panels.PanelsView[Sweep]):
+    """One table, and a row of panels for each setting."""
 
     @property
     def _shown(self) -> tuple[Curves, ...]:
@@ -45,8 +39,10 @@ class SweepView(View[Sweep]):
         return {"settings": settings, "findings": findings}
 
     def tables(self, *, compact: bool) -> list[Table]:
-        views = map(CurvesView, self._shown)
-        return [table for view in views for table in view.tables(compact=compact)]
+        return [curves_table(self._shown, self.display, compact=compact)]
+
+    def settings_line(self) -> str:
+        return CurvesView(self._shown[0]).settings_line()
 
     def notes(self) -> list[str]:
         sweep = self.result
@@ -60,39 +56,43 @@ class SweepView(View[Sweep]):
             notes += sentences
         return notes
 
-    def layout(self) -> Layout:
-        return panels.layout(len(self._shown))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def rows(self) -> list[panels.Row]:
         pairs = itertools.zip_longest(self.result.exact, self.result.mc)
-        for row, (lines, points) in enumerate(pairs):
-            title = words.swept_part(self._shown[row].setting) if len(self._shown) > 1 else ""
-            panels.draw_row(panels.row_of(axes, row), lines, points, title)
-
-    def decorate(self, figure: "Figure") -> None:
-        setting = self._shown[0].setting
-        parts = [
-            words.fixed_part(setting) if len(self._shown) > 1 else words.whole_setting(setting)
+        several = len(self._shown) > 1
+        return [
+            panels.Row(lines, points, words.swept_part(shown.setting) if several else "")
+            for (lines, points), shown in zip(pairs, self._shown, strict=True)
         ]
+
+    def figure_title(self) -> str:
+        setting = self._shown[0].setting
+        several = len(self._shown) > 1
+        parts = [words.fixed_part(setting) if several else words.whole_setting(setting)]
         if self.result.exact:
             parts.append("Lines: exact")
         if self.result.mc:
-            parts.append(f"Points: {self.result.mc[0].draws:,} draws, ± 2 s.e")
-        panels.decorate(figure, ".  ".join(parts) + ".")
+            parts.append(f"Points: {self.result.mc[0].draws:,} draws")
+        return ".  ".join(parts) + "."
 
 
 def _agreement_line(gaps: Agreement, mc: Curves) -> str:
     if math.isinf(gaps.limit):
         return f"{mc.draws} draws are too few to compare with the exact values."
-    size = f"{gaps.largest:.1f} standard errors"
-    if gaps.within_error:
+    if not gaps.within_error:
+        size = f"{gaps.widest.size:.1f} standard errors"
+        line = f"Monte Carlo is off by up to {size}, more than the {gaps.limit:.1f} of chance"
+    elif gaps.widest.size <= gaps.limit:
+        size = f"{gaps.widest.size:.1f} standard errors"
         line = f"Monte Carlo agrees with all {gaps.values:,} exact values to within {size}"
     else:
-        line = f"Monte Carlo is off by up to {size}, more than the {gaps.limit:.1f} of chance"
+        line = (
+            f"Monte Carlo agrees with all {gaps.values:,} exact values to within "
+            f"{gaps.largest:.1f} standard errors, if these allow for two more crossings of the "
+            f"threshold than were drawn; by the sample's own, the gap is {gaps.widest.size:.1f}"
+        )
     line += f" ({mc.draws:,} draws, seed {mc.seed})."
     if gaps.rare:
         line += (
-            f" For {gaps.rare:,} of them, crossing the threshold is too rare to be drawn reliably,"
-            " and the standard error allows for that."
+            f" For {gaps.rare:,} of them, crossing the threshold is too rare to be drawn reliably."
         )
     return line

@@ -1,6 +1,5 @@
-"""The thresholding rule and its bagged version: the paper's eqs 8 and 9, at x = 1."""
+"""Eqs 8 and 9 as the paper writes them, at x = 1. The engines use piecewise.py instead."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,7 @@ from scipy.special import ndtr
 from dragsim import defaults
 from dragsim.arrays import Floats
 from dragsim.runtime.errors import InputValueError
-
-FAR = 40.0  # φ underflows to 0 this many standard deviations out
-
-
-def z_score(distance: Floats, sd: float) -> Floats:
-    """Return distance / sd, held finite where the normal density is 0 in any case."""
-    with np.errstate(over="ignore"):
-        return np.clip(distance / sd, -FAR, FAR)
-
-
-def pdf(t: Floats) -> Floats:
-    """Return φ(t)."""
-    return np.exp(-0.5 * t * t) / math.sqrt(2 * math.pi)
+from dragsim.theory.limit.normal import pdf, z_score
 
 
 def _checked_threshold(c: ArrayLike) -> Floats:

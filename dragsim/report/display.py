@@ -1,0 +1,77 @@
+"""The user's choices on how a result is shown. None of them changes a number."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dragsim.report.style import Style, style_settings
+from dragsim.runtime import checks
+from dragsim.runtime.errors import InputValueError
+
+METRICS = {"bias": "bias", "bias2": "squared bias", "variance": "variance", "mse": "MSE"}
+MAX_DIGITS = 15
+MAX_INCHES = 50
+_NARROW = 5  # inches; a journal's column is about 3.3
+
+Metric = str | Iterable[str] | None
+Size = float | Sequence[float] | None
+
+
+@dataclass(frozen=True)
+class Display:
+    """Checked choices. An empty one leaves the matter to the view."""
+
+    metrics: tuple[str, ...] = ()
+    digits: int | None = None
+    width: float | None = None
+    height: float | None = None
+    style: Mapping[str, Any] = field(default_factory=dict)  # matplotlib's settings, over ours
+    unthresholded: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        metric: Metric = None,
+        digits: int | None = None,
+        size: Size = None,
+        style: Style = None,
+        font: str | None = None,
+        unthresholded: bool = False,
+    ) -> "Display":
+        """Check the arguments of a result's methods that have these names, and the command's font."""
+        named = () if metric is None else checks.one_or_many("metric", metric)
+        if digits is not None:
+            digits = checks.integer("digits", digits, at_least=0, at_most=MAX_DIGITS)
+        width, height = _inches(size)
+        return cls(
+            metrics=tuple(checks.choice("metric", one, METRICS) for one in named),
+            digits=digits,
+            width=width,
+            height=height,
+            style=style_settings(style, font, narrow=width is not None and width < _NARROW),
+            unthresholded=checks.flag("unthresholded", unthresholded),
+        )
+
+    @property
+    def has_own_look(self) -> bool:
+        """Whether the figure's size or style is the user's."""
+        return self.width is not None or bool(self.style)
+
+    def decimals(self, usual: int) -> int:
+        """Return the decimals that the user asked for, or else the usual ones."""
+        return usual if self.digits is None else self.digits
+
+
+def _inches(size: Size) -> tuple[float | None, float | None]:
+    if size is None:
+        return None, None
+    given = list(size) if isinstance(size, Iterable) and not isinstance(size, str) else [size]
+    if len(given) not in (1, 2):
+        raise InputValueError("size", f"size must be a width, or a width and a height, not {size}")
+    lengths = [checks.real("size", one) for one in given]
+    for length in lengths:
+        if not 1 <= length <= MAX_INCHES:
+            message = f"size must be from 1 to {MAX_INCHES} inches each way, not {length:g}"
+            raise InputValueError("size", message)
+    return lengths[0], lengths[1] if len(lengths) == 2 else None

@@ -1,0 +1,1 @@
+"""The predictors' sampling distributions, and the coverage of intervals around them."""

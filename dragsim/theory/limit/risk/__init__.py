@@ -1,0 +1,1 @@
+"""One number for a whole curve of MSE, and the settings that make it least."""

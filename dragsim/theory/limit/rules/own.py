@@ -1,0 +1,156 @@
+"""A user's own rule, and the checks of all that it returns."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from dragsim.arrays import Floats
+from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.theory.limit import quadrature
+
+MAX_BREAKPOINTS = 200
+MAX_B = 1e6  # beyond it, rounding Z costs the tenth digit
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Your own rule g(z, c), in place of the hard threshold of the paper's eq. 8.
+
+    A method without bags predicts g(Z, c), and one with bags the mean of g(Z + √τ·W, c) over them.
+    The rule need be neither odd nor monotone. Its moments come from adaptive quadrature.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(z, c)`` maps an array z and a number c to an array of z's shape. Each value must
+        depend on its own z alone. Simulations call it from several threads.
+    breakpoints : callable or sequence of float, optional
+        ``breakpoints(c)`` lists the rule's jumps and kinks. Those at 0 and ±c are always assumed.
+        Others that are left out are searched for, which is slower, and can miss two jumps that
+        undo each other within a fifth of a standard error.
+    target : callable, optional
+        ``target(b)`` maps an array to what the rule estimates. By default that is b itself.
+    name : str, optional
+        For titles and tables. By default the function's name.
+
+    Warns
+    -----
+    DragsimWarning
+        Where it is used, if it is too rough for the quadrature's accuracy to be assured.
+
+    References
+    ----------
+    Bühlmann, P. and Yu, B. (2002). Analyzing bagging. Annals of Statistics 30, 927-961.
+
+    Examples
+    --------
+    At b = 0, bagging lowers the variance of an indicator from 1/4 to 1/12.
+
+    >>> import dragsim
+    >>> indicator = dragsim.Rule(lambda z, c: z > 0, target=lambda b: b > 0, name="indicator")
+    >>> curves = dragsim.exact_curves(b=0, rule=indicator)
+    >>> curves["base"].variance.round(6), curves["bagging"].variance.round(6)
+    (array([0.25]), array([0.083333]))
+    """
+
+    function: Callable[[Floats, float], Any]
+    breakpoints: Callable[[float], Any] | Iterable[float] | None = None
+    _: KW_ONLY
+    target: Callable[[Floats], Any] | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            message = f"function must be a function of z and c, not {self.function!r}"
+            raise InputTypeError("function", message)
+        if not (self.target is None or callable(self.target)):
+            raise InputTypeError("target", f"target must be a function of b, not {self.target!r}")
+        if not (self.name is None or isinstance(self.name, str)):
+            raise InputTypeError("name", f"name must be text, not {self.name!r}")
+        if isinstance(self.breakpoints, Iterable):  # an iterator could be read only once
+            object.__setattr__(self, "breakpoints", tuple(self.breakpoints))
+        if self.name is None:
+            name = getattr(self.function, "__name__", "")
+            object.__setattr__(self, "name", name if name.isidentifier() else "custom")
+
+
+class OwnRule:
+    """A user's rule g at one threshold. Its `knots` are where it may jump or bend."""
+
+    def __init__(self, rule: Rule, c: float) -> None:
+        self._rule = rule
+        self._c = c
+        self.knots = np.unique([-c, 0.0, c, *self._breakpoints()])
+
+    def __call__(self, z: Floats) -> Floats:
+        """Return g(z)."""
+        return self._checked("function", lambda flat: self._rule.function(flat, self._c), z)
+
+    def target(self, b: Floats) -> Floats:
+        """Return what the rule estimates."""
+        return b if self._rule.target is None else self._checked("target", self._rule.target, b)
+
+    def smoothed(self, z: Floats, s: float) -> Floats:
+        """Return m(z) = E g(z + s·W)."""
+        return quadrature.mean(self, z, s, self.knots)
+
+    def smoothed_slope(self, z: Floats, s: float) -> Floats:
+        """Return m′(z) = Cov(g(z + s·W), W)/s, by Stein's identity."""
+        return quadrature.covariance_with_t(self, z, s, self.knots) / s
+
+    def _unsound(self, problem: str) -> InputValueError:
+        return InputValueError("rule", f"rule {self._rule.name!r} {problem}")
+
+    def _numbers(self, role: str, call: Callable[[], Any]) -> Floats:
+        """Return what one of the user's functions gives, which must be real numbers."""
+        try:
+            with np.errstate(all="ignore"):
+                given = call()
+                values = np.asarray(
+                    list(given) if role == "breakpoints" and _is_lazy(given) else given
+                )
+        except Exception as error:  # the user's code can raise anything
+            hint = ". It is given a whole array" if role != "breakpoints" else ""
+            problem = (
+                f"raised {type(error).__name__} in its {role}: {str(error).rstrip('.')}{hint}."
+            )
+            raise self._unsound(problem) from error
+        if values.dtype.kind not in "fiub":
+            raise self._unsound(f"must get real numbers from its {role}, not {given!r:.60}")
+        return values.astype(np.float64)
+
+    def _breakpoints(self) -> Floats:
+        listed = self._rule.breakpoints
+        if listed is None:
+            return np.empty(0)
+        points = self._numbers(
+            "breakpoints", lambda: listed(self._c) if callable(listed) else listed
+        ).ravel()
+        if not np.isfinite(points).all():
+            raise self._unsound(f"has a breakpoint that is NaN or infinite at c = {self._c:g}")
+        if points.size > MAX_BREAKPOINTS:
+            raise self._unsound(f"may list {MAX_BREAKPOINTS} breakpoints, not {points.size:,}")
+        return points
+
+    def _checked(self, role: str, function: Callable[[Floats], Any], points: Floats) -> Floats:
+        values = self._numbers(
+            role, lambda: function(points.flatten())
+        )  # a copy, which it may alter
+        if values.shape != (points.size,):
+            problem = f"has a {role} that maps {points.size} values to shape {values.shape}"
+            raise self._unsound(f"{problem}: it must return one for each")
+        finite = np.isfinite(values)
+        if not finite.all():
+            first = np.argmin(np.where(finite, np.inf, np.abs(points.ravel())))
+            what = "NaN" if np.isnan(values[first]) else "an infinite value"
+            name = "z" if role == "function" else "b"
+            where = f"{name} = {points.ravel()[first]:.4g}, c = {self._c:g}"
+            raise self._unsound(f"gets {what} from its {role} at {where}")
+        return values.reshape(points.shape)
+
+
+def _is_lazy(values: object) -> bool:
+    """Tell a generator or a set, which NumPy would take for one object."""
+    return isinstance(values, Iterable) and not isinstance(values, np.ndarray | str)

@@ -1,0 +1,141 @@
+"""The view of each method's best threshold and bag fraction."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dragsim.methods import METHODS
+from dragsim.report import escape, fitting
+from dragsim.report.table import Column, Table
+from dragsim.report.view import Layout, Record, View
+from dragsim.report.words import decimals_for, number
+from dragsim.theory.limit.risk.objective import LABELS
+from dragsim.theory.limit.risk.tuning import Tuning
+from dragsim.theory.limit.views import panels, words
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_PARAMETERS = {"c": "c", "bag_fraction": "bag fraction"}
+_RANGE_ARGUMENTS = {"c": "c_range", "bag_fraction": "fraction_range"}
+
+
+class TuningView(View[Tuning]):
+    """A row for each method, and the criterion along each tuned parameter."""
+
+    @property
+    def _label(self) -> str:
+        return LABELS[self.result.objective.name]
+
+    def _settings(self) -> Record:
+        """Return the settings, without the parameters that were tuned."""
+        found = self.result
+        prior = found.objective.prior
+        fixed = {key: value for key, value in found.setting.record().items() if key != "x"}
+        return {
+            "criterion": found.objective.name,
+            "prior": None if prior is None else words.prior_name(prior),
+            **{key: value for key, value in fixed.items() if key not in found.ranges},
+        }
+
+    def records(self) -> list[Record]:
+        rows = []
+        for name in self.result:
+            best = self.result[name]
+            row = {"method": name, **vars(best), "on_bound": " ".join(best.on_bound)}
+            rows.append(row | {key: one for key, one in self._settings().items() if key not in row})
+        return rows
+
+    def summary(self) -> Record:
+        return {"settings": self._settings() | {"ranges": self.result.ranges}}
+
+    def _where(self) -> str:
+        found = self.result
+        parts = [f"ρ = {found.setting.rho:g}"]
+        if "c" not in found.ranges:
+            parts.append(f"c = {found.setting.c:g}")
+        parts += words.variant_parts(
+            found.setting, with_fraction="bag_fraction" not in found.ranges
+        )
+        if prior := self._settings()["prior"]:
+            parts.append(f"prior {prior}")
+        return ", ".join(parts)
+
+    def tables(self, *, compact: bool) -> list[Table]:
+        found = self.result
+        best = [found[name] for name in found]
+        columns = [Column("method", [METHODS[name].label for name in found], left=True)]
+        for name in found.ranges:
+            cells = [
+                number(getattr(one, name), self.display.decimals(3))
+                + (" (bound)" if name in one.on_bound else "")
+                for one in best
+            ]
+            columns.append(Column(_PARAMETERS[name], cells))
+        decimals = self.display.decimals(decimals_for(max(abs(one.value) for one in best)) + 1)
+        columns.append(Column(self._label, [number(one.value, decimals) for one in best]))
+        searched = " and ".join(
+            f"{_PARAMETERS[name]} from {low:g} to {high:g}"
+            for name, (low, high) in found.ranges.items()
+        )
+        return [Table(f"The least {self._label} over {searched}, at {self._where()}", columns)]
+
+    def settings_line(self) -> str:
+        return words.defaults_line(self.result.setting, self.result.methods)
+
+    def notes(self) -> list[str]:
+        found = self.result
+        notes = []
+        for parameter, ends in found.ranges.items():
+            for end in ends:
+                names = [name for name in found if getattr(found[name], parameter) == end]
+                if not names:
+                    continue
+                advice = f"A wider `{_RANGE_ARGUMENTS[parameter]}` might do better."
+                if end == 0:
+                    advice = "It is best not to threshold at all."
+                labels = ", ".join(METHODS[name].label for name in names)
+                notes.append(
+                    f"For {labels}, the best {_PARAMETERS[parameter]} lies on the bound {end:g}. "
+                    f"{advice}"
+                )
+        if found.objective.name == "regret" and len({METHODS[name].v for name in found}) > 1:
+            notes.append(words.REGRET)
+        return notes
+
+    def layout(self) -> Layout:
+        count = len(self.result.ranges)
+        return panels.grid_of(count, count, self.display)
+
+    def draw(self, axes: Sequence["Axes"]) -> None:
+        found = self.result
+        for ax, (parameter, (low, high)) in zip(axes, found.ranges.items(), strict=True):
+            names = [name for name in found if getattr(found[name], parameter) is not None]
+            if parameter == "c":  # far beyond the best, the criterion would dwarf its dip
+                high = min(high, max(low + 1, 2 * max(found[name].c for name in names)))
+            for name in names:
+                self._draw_profile(ax, name, parameter, np.linspace(low, high, 61).tolist())
+            ax.set(xlabel=_PARAMETERS[parameter], ylabel=self._label)
+            values = [found[name].value for name in names]
+            if min(values) > 0:
+                ax.set_ylim(0, min(ax.get_ylim()[1], 3 * max(values)))
+
+    def _draw_profile(self, ax: "Axes", name: str, parameter: str, points: list[float]) -> None:
+        """Draw the criterion along one parameter, with the other at its best."""
+        found = self.result
+        best = found[name]
+        fraction = best.bag_fraction or found.setting.bag_fraction
+        setting = dataclasses.replace(found.setting, c=best.c, bag_fraction=fraction)
+        points = sorted([*points, getattr(best, parameter)])
+        changes: list[dict[str, Any]] = [{parameter: point} for point in points]
+        values = [found.objective(dataclasses.replace(setting, **one).law(name)) for one in changes]
+        method = METHODS[name]
+        ax.plot(points, values, **method.line())
+        ax.plot(getattr(best, parameter), best.value, method.marker, color=method.colour)
+
+    def decorate(self, figure: "Figure") -> None:
+        fitting.legend_below(figure, *figure.axes[0].get_legend_handles_labels())
+        figure.suptitle(escape.plot_label(f"{self._where()}.  Points: the best."))
