@@ -5,6 +5,7 @@ import tempfile
 import warnings
 
 import numpy as np
+from scipy import stats
 from scipy.special import expit
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -98,6 +99,11 @@ def accuracy():
     ]
     report("MSE gap over 0.02 + 4 s.e.", np.max(shares), at_most=1, detail=str(result.mse_gap))
     print("among bags:", result.bag_variance)
+    skewed = dragsim.Design(x=stats.expon(), h=np.sin, noise=stats.t(6), name="skewed")
+    small = {"n": 30, "unlabeled": 300, "rng": 0}
+    print(dragsim.finite_curves(0.5, b=[-2, 2], design=skewed, **small).to_text(metric="mse"))
+    refit = {"methods": ["bagging", "dragging-refit"], "test_se": "own", "bags": 50}
+    print(dragsim.finite_curves(0.8, b=[0, 2], **refit, **small).to_text(metric="mse"))
     for design, reference, sizes in [
         ("uniform", "unlabeled", [200, 400, 1600]),
         ("uniform", "pooled", [200, 400, 1600]),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dragsim import defaults
+from dragsim.arrays import Floats
 from dragsim.figures.recipe import Numbers, Recipe
 from dragsim.methods import METHODS
 from dragsim.theory.limit.curves import Curves
@@ -101,8 +102,64 @@ def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
     figure.suptitle(f"Dragging loses to bagging inside the solid line.  Dotted: c = {defaults.C}.")
 
 
+_RIVALS = {  # each is a method, and the standard error of its test
+    "dragging": ("dragging", "plain"),
+    "refit, the paper's test": ("dragging-refit", "plain"),
+    "refit, own-error test": ("dragging-refit", "own"),
+}
+
+
+def _own_error() -> Numbers:
+    example_rho = 0.3
+    example_c = 4.0
+    b = np.arange(181) / 20
+    rhos = [0.02, 0.1, 0.3, 0.5, 0.8, 0.99]
+    thresholds = np.arange(2, 29) / 4
+
+    def mse(method: str, test_se: str, rho: float, c: float) -> Floats:
+        return exact_curves(rho, c, b, methods=method, test_se=test_se)[method].mse
+
+    def worst_ratio(rival: tuple[str, str], c: float) -> float:
+        bagging = mse("bagging", "plain", 1, c)
+        return max(float(np.max(mse(*rival, rho, c) / bagging)) for rho in rhos)
+
+    return {
+        "rho": example_rho,
+        "c": example_c,
+        "b": b,
+        "rhos": rhos,
+        "thresholds": thresholds,
+        "bagging": mse("bagging", "plain", example_rho, example_c),
+        "mse": {label: mse(*rival, example_rho, example_c) for label, rival in _RIVALS.items()},
+        "worst": {
+            label: [worst_ratio(rival, c) for c in thresholds] for label, rival in _RIVALS.items()
+        },
+    }
+
+
+def _draw_own_error(numbers: Numbers, figure: "Figure") -> None:
+    left, right = figure.subplots(1, 2)
+    left.plot(numbers["b"], numbers["bagging"], **METHODS["bagging"].line())
+    right.axhline(1, **METHODS["bagging"].line())
+    for label, (method, test_se) in _RIVALS.items():
+        look = METHODS[method].line(label)
+        if test_se == "own":
+            look |= {"marker": METHODS[method].marker, "markevery": 0.08}
+        left.plot(numbers["b"], numbers["mse"][label], **look)
+        right.plot(numbers["thresholds"], numbers["worst"][label], **look)
+    left.set(xlabel="b", ylabel="MSE", title=f"ρ = {numbers['rho']}, c = {numbers['c']:g}")
+    rhos = numbers["rhos"]
+    right.set(xlabel="c", ylabel="MSE / bagging's MSE")
+    right.set_title(f"The worst over b, and over ρ from {rhos[0]} to {rhos[-1]}")
+    figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.suptitle(
+        "Refitted weights, tested at their own error.  Hard rule, infinitely many bags."
+    )
+
+
 RECIPES = (
     Recipe("figure1", _figure1, _draw_figure1, panels.layout(1).size),
     Recipe("predictors", _predictors, _draw_predictors, (4.2, 3.2)),
     Recipe("losses", _losses, _draw_losses, (7.5, 3.4)),
+    Recipe("own_error", _own_error, _draw_own_error, (7.5, 3.2)),
 )

@@ -39,7 +39,7 @@ class Display:
         font: str | None = None,
         unthresholded: bool = False,
     ) -> "Display":
-        """Check the arguments of a result's methods that have these names, and the command's font."""
+        """Check the arguments of a result's methods, and the command line's font."""
         named = () if metric is None else checks.one_or_many("metric", metric)
         if digits is not None:
             digits = checks.integer("digits", digits, at_least=0, at_most=MAX_DIGITS)

@@ -37,6 +37,14 @@ _STYLE: dict[str, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "dragsim",
 }
+_FOR_A_COLUMN: dict[str, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 8,
+    "legend.handlelength": 2.2,
+    "legend.labelspacing": 0.3,
+    "lines.linewidth": 1.2,
+}
 _NO_METADATA: dict[str, dict[str, None]] = {
     "png": {"Software": None},
     "svg": {"Date": None, "Creator": None},

@@ -37,7 +37,7 @@ def test_only_the_screen_thins_the_rows():
     assert "11 of 101 values" in str(curves)
     assert curves._repr_html_().count("<tr>") == 2 + 11
     assert curves.to_markdown().count("\n| ") == 2 + 101
-    assert curves.to_latex().count(r"\\") == 2 + 101
+    assert curves.to_latex().count(r"\\") == 3 + 101
     assert len(repr(curves)) < 100
 
 
@@ -47,9 +47,8 @@ def test_plot_draws_the_values_on_the_users_axes():
     assert curves.plot(axes[1]) is figure
     assert not axes[0, 0].lines
     assert not figure.legends
-    np.testing.assert_array_equal(
-        axes[1, 2].lines[3].get_ydata(), curves["dragging"].mse[[1, 2, 0]]
-    )
+    drawn = np.interp(curves.b, *axes[1, 2].lines[3].get_xydata().T)
+    np.testing.assert_allclose(drawn, curves["dragging"].mse, atol=1e-14)
     with pytest.raises(ValueError, match="ax must hold 3 axes, not 1"):
         curves.plot(axes[0, 0])
     assert curves.plot() is plt.gcf()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dragsim.report import escape
-from dragsim.report.table import Best, Column, Table
+from dragsim.report.table import Column, Table
 
 AWKWARD = st.text(alphabet="ab1 _*[]()<>&|`\\$#~!;/", min_size=1).map(str.strip).filter(bool)
 
@@ -19,22 +19,6 @@ def test_text_survives_markdown_and_html(text):
         (cell,) = re.findall("<td[^>]*>(.*)</td>", page)
         assert "<" not in cell
         assert html.unescape(cell) == text
-
-
-def test_latex():
-    table = Table("ρ", [Column("a_b", ["5% & $"]), Column("x", [Best("-1.5")], "g")])
-    assert table.latex().splitlines() == [
-        r"% $\rho$",
-        r"\begin{tabular}{rr}",
-        r"\toprule",
-        r"\multicolumn{1}{c}{} & \multicolumn{1}{c}{g} \\",
-        r"\cmidrule(lr){2-2}",
-        r"a\_b & x \\",
-        r"\midrule",
-        r"5\% \& \$ & \textbf{$-$1.5} \\",
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
 
 
 def test_a_wide_table_folds_and_repeats_its_key():

@@ -5,7 +5,7 @@ import logging, numpy as np
 from dragsim.theory.limit.simulation.kernels import add_powers
 logging.basicConfig(level="INFO")
 sums = np.zeros((4, 1))
-add_powers()(np.array([3.0]), np.zeros(1), 1.0, np.zeros(1), sums)
+add_powers()(np.array([[3.0]]), np.zeros(1), sums)
 print(sums[1, 0])
 """
 

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dragsim.arrays import Floats, Indices, Mask
-from dragsim.runtime.jit import helper, kernel
+from dragsim.runtime.jit import helper, kernel, vectorised
+
+_SLOTS = 5
 
 
 @helper
@@ -40,6 +42,55 @@ def alias_table(weights: Floats, keep: Floats, alias: Indices) -> None:
             light -= 1
 
 
+@helper
+def _fill_table(xy: Floats, xx: Floats, weights: Floats, table: Floats) -> None:
+    """Write for each row: its xy, its alias's, the same for x², and the u that takes the alias."""
+    keep = np.empty(weights.size)
+    alias = np.empty(weights.size, np.int64)
+    alias_table(weights, keep, alias)
+    for i in range(weights.size):
+        cut = i + keep[i]
+        if cut - i < keep[i]:  # rounded down, but u − i < keep[i] must decide
+            cut = np.nextafter(cut, np.inf)
+        table[_SLOTS * i] = xy[i]
+        table[_SLOTS * i + 1] = xy[alias[i]]
+        table[_SLOTS * i + 2] = xx[i]
+        table[_SLOTS * i + 3] = xx[alias[i]]
+        table[_SLOTS * i + 4] = cut
+
+
+@vectorised
+def _one_bag(state: NDArray[np.uint64], table: Floats, size: int) -> tuple[float, float]:
+    """Return Σxy/Σx² over `size` rows, drawn uniformly and by the weights."""
+    scale = table.size // _SLOTS * 2.0**-53
+    share = 1 / size  # means, not sums: multiply-adds run beside the conversions, and adds do not
+    a = state[0]
+    b = state[1]
+    c = state[2]
+    counter = state[3]
+    last = counter + np.uint64(size)
+    plain_top = plain_bottom = weighted_top = weighted_bottom = 0.0
+    while counter != last:
+        word = a + b + counter  # one step of SFC64
+        counter += np.uint64(1)
+        a = b ^ (b >> np.uint64(11))
+        b = c + (c << np.uint64(3))
+        c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
+        u = np.int64(word >> np.uint64(11)) * scale  # uniform on [0, n)
+
+        plain = np.uint64(np.int64(u) * _SLOTS)  # unsigned, to spare the tests for a negative index
+        weighted = plain + np.uint64(u >= table[plain + np.uint64(4)])
+        plain_top += share * table[plain]
+        plain_bottom += share * table[plain + np.uint64(2)]
+        weighted_top += share * table[weighted]
+        weighted_bottom += share * table[weighted + np.uint64(2)]
+    state[0] = a
+    state[1] = b
+    state[2] = c
+    state[3] = counter
+    return plain_top / plain_bottom, weighted_top / weighted_bottom
+
+
 @kernel("void(u8[::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], i8, f8[:, ::1], f8[:, ::1], b1[::1])")
 def refit_bags(
     state: NDArray[np.uint64],
@@ -60,45 +111,13 @@ def refit_bags(
     The numbers are those of ``Generator(SFC64).random``, whose `state` is stepped here: a call
     for each would take longer than all the rest.
     """
-    n = xy.shape[1]
-    keep = np.empty(n)
-    alias = np.empty(n, np.int64)
-    terms = np.empty((n, 2, 2))  # xy and x² of each row, and beside them those of its alias
-    a = state[0]
-    b = state[1]
-    c = state[2]
-    counter = state[3]
+    table = np.empty(_SLOTS * xy.shape[1])  # flat, so that the compiler knows each slot's place
     for r in range(xy.shape[0]):
-        alias_table(weights[r], keep, alias)
-        for i in range(n):
-            terms[i, 0, 0] = xy[r, i]
-            terms[i, 0, 1] = xx[r, i]
-            terms[i, 1, 0] = xy[r, alias[i]]
-            terms[i, 1, 1] = xx[r, alias[i]]
+        _fill_table(xy[r], xx[r], weights[r], table)
         for bag in range(bagged.shape[1]):
             if stop[0]:
                 return
-            plain_top = plain_bottom = weighted_top = weighted_bottom = 0.0
-            for _ in range(size):
-                word = a + b + counter  # one step of SFC64
-                counter += np.uint64(1)
-                a = b ^ (b >> np.uint64(11))
-                b = c + (c << np.uint64(3))
-                c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
-                u = np.int64(word >> np.uint64(11)) * (n * 2.0**-53)  # uniform on [0, n)
-
-                row = np.uint64(np.int64(u))  # unsigned, to spare the test for a negative index
-                aliased = np.uint64(u - np.floor(u) >= keep[row])
-                plain_top += terms[row, 0, 0]
-                plain_bottom += terms[row, 0, 1]
-                weighted_top += terms[row, aliased, 0]
-                weighted_bottom += terms[row, aliased, 1]
-            bagged[r, bag] = plain_top / plain_bottom
-            dragged[r, bag] = weighted_top / weighted_bottom
-    state[0] = a
-    state[1] = b
-    state[2] = c
-    state[3] = counter
+            bagged[r, bag], dragged[r, bag] = _one_bag(state, table, size)
 
 
 @helper

@@ -21,24 +21,36 @@ _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13))  # good to 2e-16 w
 
 @vectorised
 def _polynomial(coefficients: Floats, x: Floats, out: Floats) -> None:
-    """Write θᵀφ(x) by Horner's rule."""
+    """Write θᵀφ(x) by Horner's rule, four coefficients to a pass over the memory."""
+    size = coefficients.size
     for i in range(x.size):
-        out[i] = coefficients[-1]
-    for k in range(coefficients.size - 2, -1, -1):
-        coefficient = coefficients[k]
+        out[i] = 0.0
+    for k in range((size - 1) // 4 * 4, -1, -4):
+        a0 = coefficients[k]
+        a1 = coefficients[k + 1] if k + 1 < size else 0.0
+        a2 = coefficients[k + 2] if k + 2 < size else 0.0
+        a3 = coefficients[k + 3] if k + 3 < size else 0.0
         for i in range(x.size):
-            out[i] = out[i] * x[i] + coefficient
+            out[i] = a0 + x[i] * (a1 + x[i] * (a2 + x[i] * (a3 + x[i] * out[i])))
 
 
 @vectorised
 def _add_power_sums(terms: Floats, x: Floats, sums: Floats) -> None:
-    """Add Σ terms·x^k into sums[k], using up `terms`."""
-    for k in range(sums.size):
-        total = 0.0
+    """Add Σ terms·x^k into sums[k], four powers to a pass, using up `terms`."""
+    for k in range(0, sums.size, 4):
+        s0 = s1 = s2 = s3 = 0.0
         for i in range(x.size):
-            total += terms[i]
-            terms[i] *= x[i]
-        sums[k] += total
+            term = terms[i]
+            square = x[i] * x[i]
+            s0 += term
+            s1 += term * x[i]
+            term *= square
+            s2 += term
+            s3 += term * x[i]
+            terms[i] = term * square
+        for j, total in enumerate((s0, s1, s2, s3)):
+            if k + j < sums.size:
+                sums[k + j] += total
 
 
 @vectorised
@@ -133,6 +145,8 @@ def _solve(x: Floats, reference: Floats, theta: Floats, stop: Mask) -> bool:
     work = np.empty((3, _BLOCK))
     matrix = np.empty((size, size))
     trial = np.empty(size)
+    identity = np.array([0.0, 1.0])
+    widest = max(_largest(identity, x, work[0]), _largest(identity, reference, work[0]))
     for _ in range(_MAX_STEPS):
         step = np.zeros(size)
         curvature = np.zeros(2 * size - 1)
@@ -140,7 +154,11 @@ def _solve(x: Floats, reference: Floats, theta: Floats, stop: Mask) -> bool:
         _add_derivatives(theta, reference, -1.0, step, curvature, work)
         if stop[0] or not _newton_step(curvature, step, matrix):
             return False
-        move = max(_largest(step, x, work[0]), _largest(step, reference, work[0]))
+        move = 0.0  # at least the largest change in log-odds
+        for k in range(size):
+            move += abs(step[k]) * widest**k
+        if move > 1:
+            move = max(_largest(step, x, work[0]), _largest(step, reference, work[0]))
         # A Newton step that moves no log-odds by more than 1 always lowers a logistic loss.
         length = 1.0
         if move > 1:

@@ -112,7 +112,7 @@ def test_a_store_is_reused_when_reps_rise(caplog):
         ({"unlabeled": 10**9}, "unlabeled must be at most"),
         ({"bag_fraction": 1e-4}, "bags of 1 to"),
         ({"reps": 10**9, "bags": 10**6}, "limit of about a day"),
-        ({"methods": "dragging-refit"}, "methods must be one of"),
+        ({"methods": "lasso"}, "methods must be one of"),
         ({"design": "normal"}, "uniform, gaussian"),
         ({"store": "store"}, "needs a seed"),
     ],
@@ -174,6 +174,8 @@ def test_the_largest_gap_may_be_below_the_theory(result):
         {"reference": "pooled"},
         {"threshold": "sandwich"},
         {"rng": 1},
+        {"rule": "soft"},
+        {"test_se": "own"},
     ],
 )
 def test_a_store_is_held_to_every_setting_that_changes_a_replication(change):

@@ -30,6 +30,23 @@ def test_the_reference_table():
             assert getattr(ours, metric)[0] == pytest.approx(float(row[metric]), **TIGHT), row
 
 
+def test_the_reference_table_of_rules():
+    rows = list(csv.DictReader(REFERENCE.with_name("rules.csv").read_text().splitlines()))
+    assert len(rows) == 72
+    for row in rows:
+        ours = exact_curves(
+            *(float(row[name]) for name in ("rho", "c", "b")),
+            methods=row["method"],
+            bags=int(row["bags"]) if row["bags"] else None,
+            bag_fraction=float(row["bag_fraction"]),
+            rule=row["rule"],
+            test_se=row["test_se"],
+            replace=row["replace"] == "True",
+        )[row["method"]]
+        for metric in ("bias", "variance", "mse"):
+            assert getattr(ours, metric)[0] == pytest.approx(float(row[metric]), **TIGHT), row
+
+
 def high_precision(v, tau, c, b):
     """Integrate the predictor as the paper writes it, with 40 digits."""
     with mp.workdps(40):
@@ -86,9 +103,10 @@ def magnitudes(low, high):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rule", ["hard", "soft", "scad"])
 @given(magnitudes(-300, 6), magnitudes(-6, 6), magnitudes(-6, 308), magnitudes(-6, 6))
-def test_symmetry_and_signs_hold_everywhere(rho, c, b, f):
-    curves = exact_curves(rho, c, [b, -b, c, 0], methods=list(METHODS), bag_fraction=f)
+def test_symmetry_and_signs_hold_everywhere(rule, rho, c, b, f):
+    curves = exact_curves(rho, c, [b, -b, c, 0], methods=list(METHODS), bag_fraction=f, rule=rule)
     for name in curves:
         moments = curves[name]
         assert np.isfinite(moments.mse).all()

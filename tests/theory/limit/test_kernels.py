@@ -1,55 +1,77 @@
 """Each kernel against a plain NumPy twin, on the same draws."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragsim import g, g_bagged
-from dragsim.theory.limit.simulation import kernels
+from dragsim import g_bagged, mc_curves
+from dragsim.runtime.seeds import stream
+from dragsim.theory.limit.setting import Law, Setting
+from dragsim.theory.limit.simulation import errors
 
 B = np.array([-30, -2.5, -0.3, 0, 1, 1.96, 4, 12.0])
-
-
-def power_sums(errors):
-    return np.array([np.sum(errors**k, axis=0) for k in range(1, 5)])
+RULES = st.sampled_from(["hard", "soft", "scad"])
 
 
 def draws(seed, *shape):
     return np.sort(np.random.default_rng(seed).standard_normal(shape))
 
 
-@given(st.integers(0, 99), st.floats(0, 5))
-def test_thresholded(seed, c):
-    offsets, centres, sums = draws(seed, 301), B / 7, np.zeros((4, B.size))
-    kernels.thresholded_sums()(offsets, B, c, centres, sums)
-    twin = power_sums(g(B + offsets[:, None], c) - B - centres)
-    np.testing.assert_allclose(sums, twin, rtol=1e-11, atol=1e-10)
-
-
-@given(st.integers(0, 99), st.floats(0, 40), st.floats(0.001, 30))
-def test_smoothed(seed, c, s):
-    offsets, centres, sums = draws(seed, 301), np.empty(B.size), np.zeros((4, B.size))
-    kernels.smoothed_centres()(B, s, c, centres)
-    kernels.smoothed_sums()(offsets, B, s, c, sums)
-    twin = power_sums(s * g_bagged((B + offsets[:, None]) / s, c / s) - B - centres)
-    np.testing.assert_allclose(sums, twin, rtol=1e-10, atol=1e-9)
+@given(RULES, st.integers(0, 99), st.floats(0, 40), st.floats(0.001, 30))
+def test_smoothed(rule, seed, c, s):
+    law, t, weights = Law(1, s * s, c, None, rule), draws(seed, 301), draws(seed + 1, 301)
+    centres = errors.central_errors(law, B)
+    d = law.predict(B + t[:, None]) - B - centres
+    twin = [weights @ d**k for k in range(1, 5)]
+    found = errors.predictor_sums(law, t, weights, B, centres)
+    np.testing.assert_allclose(found, twin, rtol=1e-9, atol=1e-9)
 
 
 @given(st.floats(0, 50))
 def test_g_bagged_is_right_to_1e_10_at_the_edge_of_a_run(c):
     """Two of the three draws stand as far from the point of expansion as any can."""
-    b, offsets = np.linspace(-c - 8, c + 8, 2001), np.array([0, 0, 0.125])
-    centres, sums = np.empty(b.size), np.zeros((4, b.size))
-    kernels.smoothed_centres()(b, 1.0, c, centres)
-    kernels.smoothed_sums()(offsets, b, 1.0, c, sums)
-    expected = g_bagged(b + offsets[:, None], c).sum(axis=0)
+    law, b, t = (
+        Law(1, 1, c, None, "hard"),
+        np.linspace(-c - 8, c + 8, 2001),
+        np.array([0, 0, 0.125]),
+    )
+    centres = errors.central_errors(law, b)
+    sums = errors.predictor_sums(law, t, np.ones(3), b, centres)
+    expected = g_bagged(b + t[:, None], c).sum(axis=0)
     np.testing.assert_allclose(sums[0] + 3 * (centres + b), expected, rtol=0, atol=1e-10)
 
 
-@given(st.integers(0, 99), st.integers(1, 30))
-def test_bagged(seed, bags):
-    offsets, c = 2 * draws(seed, 40, bags), np.linspace(0, 4, 40)
-    centres, sums = B / 7, np.zeros((4, B.size))
-    kernels.bagged_sums()(offsets, B, c, centres, sums)
-    twin = power_sums(g(B + offsets[..., None], c[:, None, None]).mean(axis=1) - B - centres)
-    np.testing.assert_allclose(sums, twin, rtol=1e-11, atol=1e-10)
+@given(rule=RULES, seed=st.integers(0, 99), bags=st.integers(1, 30))
+def test_bagged(twins, rule, seed, bags):
+    offsets, scale = 2 * draws(seed, 40, bags), np.linspace(0, 2, 40)
+    twin = twins[rule](B + offsets[..., None], 2 * scale[:, None, None]).mean(axis=1) - B
+    found = errors.bag_errors(Law(1, 1, 2, bags, rule), offsets, B, scale)
+    np.testing.assert_allclose(found, twin, rtol=0, atol=1e-12)
+
+
+def test_a_bag_right_on_the_threshold_is_dropped():
+    offsets = np.array([[-2.0], [2.0]])
+    found = errors.bag_errors(Law(1, 0, 2, None, "hard"), offsets, np.zeros(1), np.ones(2))
+    assert not found.any()
+
+
+@pytest.mark.parametrize("rule", ["hard", "soft", "scad"])
+@pytest.mark.parametrize(
+    "setting", [{}, {"rho": 40, "c": 3}, {"rho": 1e-4, "c": 1}, {"bag_fraction": 1e5, "c": 500}]
+)
+def test_the_bins_lose_nothing_of_the_draws(twins, rule, setting):
+    """The last setting is too sharp for bins, and takes each draw."""
+    setting = {"rho": 0.8, "c": 1.96, "rule": rule, **setting}
+    size = 70_000
+    t = np.r_[stream(3, 0).standard_normal(2**16), stream(3, 1).standard_normal(size - 2**16)]
+    found = mc_curves(b=B, draws=size, rng=3, methods=["dr-ssl", "dragging"], **setting)
+    for name in found:
+        law = Setting(**setting).law(name)
+        z = B + law.sd * t[:, None]
+        error = (law.predict(z) if law.tau else twins[rule](z, law.c)) - B
+        close = {"rtol": 1e-10, "atol": 1e-10}
+        np.testing.assert_allclose(found[name].bias, error.mean(axis=0), **close)
+        np.testing.assert_allclose(found[name].variance, error.var(axis=0), **close)
+        se = (error**2).std(axis=0, ddof=1) / np.sqrt(size)
+        np.testing.assert_allclose(found[name].mse_se, se, **close)

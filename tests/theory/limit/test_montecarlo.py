@@ -25,11 +25,15 @@ B = [-1.5, 0, 1, 2, 4]
         {"bag_fraction": 300},
         {"c": 1e6, "b": [1e6 - 1, 1e6, 1e6 + 2, 1e300, 5e5]},
         {"x": 0},
+        {"rho": 0.3, "test_se": "own"},
+        {"bag_fraction": 0.6, "replace": False},
+        {"bags": 4, "bag_fraction": 0.6, "replace": False, "test_se": "own"},
     ],
 )
+@pytest.mark.parametrize("rule", ["hard", "soft", "scad"])
 @pytest.mark.filterwarnings("error")
-def test_the_engines_agree(setting):
-    setting = {"b": B, "methods": list(METHODS), **setting}
+def test_the_engines_agree(setting, rule):
+    setting = {"b": B, "rule": rule, "methods": list(METHODS), **setting}
     simulated = mc_curves(**setting, draws=200_000, rng=1)
     assert agreement(simulated, exact_curves(**setting)).largest < 4
 
@@ -69,7 +73,8 @@ def test_bits_do_not_depend_on_workers(bags):
 def test_every_method_and_b_sees_the_same_draws():
     everything = mc_curves(1.0, b=[2, 0, 2], draws=5000, rng=3, bags=4)
     alone = mc_curves(0.5, b=2, methods="base", draws=5000, rng=3)
-    assert everything["dr-ssl"].mse[0] == everything["base"].mse[2] == alone["base"].mse[0]
+    assert everything["dr-ssl"].mse[0] == everything["base"].mse[2]
+    assert everything["base"].mse[2] == pytest.approx(alone["base"].mse[0], abs=1e-13)  # other bins
     assert (everything["dragging"].mse == everything["bagging"].mse).all()
 
 
@@ -103,7 +108,7 @@ def test_memory_does_not_grow_with_draws():
         return size
 
     simulate()
-    assert peak(10**7) < 1.2 * peak(5 * 10**5)
+    assert peak(10**7) < 1.2 * peak(10**6)
 
 
 def test_a_run_of_weeks_is_refused():

@@ -14,7 +14,7 @@ from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.theory.limit import quadrature
 from dragsim.theory.limit.by_method import ByMethod
-from dragsim.theory.limit.exact_moments import turns
+from dragsim.theory.limit.exact_moments import check_own_rule, turns
 from dragsim.theory.limit.intervals.level_sets import LevelSets
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import Law, Setting, grid, method_names
@@ -127,6 +127,7 @@ def coverage(
             f"among {', '.join(possible)} with `methods`",
         )
     setting.check_effect_on(names)
+    check_own_rule(setting, names, points)
     return compute(setting, points, interval, level, names)
 
 
