@@ -13,6 +13,7 @@ ENGINE: Final = "both"
 DRAWS: Final = 1_000_000
 CRITERION: Final = "regret"
 INTERVAL: Final = "fixed"
+EXPLORER_B: Final = 2.0
 
 # The finite-sample experiment.
 N_LABELED: Final = 400

@@ -13,6 +13,7 @@ ROOT = Path(dragsim.__file__).parent
 # A module may import from its own entry, and from those after it.
 LAYERS = [
     "cli",
+    "explorer",
     "figures",
     "study",
     "learn.inference",

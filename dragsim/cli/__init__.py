@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from dragsim._version import __version__
-from dragsim.cli import assess, coverage, curves, figures, finite, infer, predict, study, tune
+from dragsim.cli import (
+    assess,
+    coverage,
+    curves,
+    explore,
+    figures,
+    finite,
+    infer,
+    predict,
+    study,
+    tune,
+)
 from dragsim.cli.command import Command
 
 app = typer.Typer(
@@ -21,6 +32,7 @@ app = typer.Typer(
 )
 for _command in (
     curves.curves,
+    explore.explore,
     tune.tune,
     coverage.coverage,
     finite.finite,
@@ -51,6 +63,7 @@ def _root(
     \b
     Examples:
       dragsim curves --rho 0.8 --c 1.96    the paper's Figure 1
+      dragsim explore                      the same, with controls to move
       dragsim infer FILE --target COLUMN   sharper estimates, with intervals
       dragsim assess FILE --target COLUMN  will my unlabelled rows help?
       dragsim COMMAND --help               a command's options and examples

@@ -1,0 +1,1 @@
+"""The interactive page of `dragsim explore`. Not public."""

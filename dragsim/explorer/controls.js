@@ -1,0 +1,127 @@
+// The controls: build those that come from Python, report changes, and show a state.
+
+import { byId, CONFIG } from "./config.js";
+import { fractionRange, READERS, toAddress } from "./state.js";
+import { lineOf, path, shape } from "./svg.js";
+
+/** @import {Method, State} from "./config.js" */
+
+const BAG_STOPS = [1, 2, 3, 5, 10, 25, 50, 100, 1000, null];
+/** @type {[string, Partial<State>][]} */
+const PRESETS = [
+  ["Figure 1", {}],
+  ["Too few bags", { bags: 2 }],
+  ["Dragging loses", { rho: 0.3, c: 4, b: 2.5, pair: "dragging" }],
+  [
+    "The safe variant",
+    {
+      rho: 0.3,
+      c: 4,
+      test_se: "own",
+      methods: ["bagging", "dragging", "dragging-refit"],
+      pair: "dragging-refit",
+    },
+  ],
+];
+
+/** @param {string} selector */
+function inputs(selector) {
+  return /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll(`input${selector}`)]);
+}
+
+/**
+ * Return a radio button or a checkbox inside its label.
+ * @param {string} type
+ * @param {string} name
+ * @param {string} value
+ * @param {...(Node | string)} content
+ */
+function choice(type, name, value, ...content) {
+  const text = document.createElement("span");
+  text.append(...content);
+  const element = document.createElement("label");
+  element.append(Object.assign(document.createElement("input"), { type, name, value }), text);
+  return element;
+}
+
+/**
+ * Return a short piece of a method's line.
+ * @param {Method} method
+ */
+export function swatch(method) {
+  const line = path(
+    [
+      [0, 5],
+      [30, 5],
+    ],
+    lineOf(method),
+  );
+  return shape("svg", { width: 30, height: 10, "aria-hidden": "true" }, line);
+}
+
+/** Add the rules, the methods and the presets to the page. */
+export function buildControls() {
+  for (const [name, { label }] of Object.entries(CONFIG.rules)) {
+    byId("rules").append(choice("radio", "rule", name, label));
+  }
+  for (const method of CONFIG.methods) {
+    const row = /** @type {HTMLTableSectionElement} */ (byId("values")).insertRow();
+    const heading = Object.assign(document.createElement("th"), { scope: "row" });
+    heading.append(choice("checkbox", "methods", method.name, swatch(method), method.label));
+    row.append(heading, ...[0, 1, 2].map(() => document.createElement("td")));
+    row.id = `row-${method.name}`;
+    if (method.tau !== null)
+      byId("pairs").append(choice("radio", "pair", method.name, method.label));
+  }
+  for (const [text, change] of PRESETS) {
+    const href = toAddress({ ...CONFIG.figure1, ...change });
+    byId("presets").append(Object.assign(document.createElement("a"), { href, textContent: text }));
+  }
+}
+
+/**
+ * Return the state after a control has changed. What cannot be used changes nothing.
+ * @param {State} state
+ * @param {HTMLInputElement} input
+ * @returns {State}
+ */
+export function afterChange(state, input) {
+  const key = /** @type {keyof State} */ (input.name);
+  if (key === "bags") return { ...state, bags: BAG_STOPS[input.valueAsNumber] };
+  let text = input.value;
+  if (key === "methods") text = `${inputs("[name=methods]:checked").map((one) => one.value)}`;
+  const next = { ...state, [key]: READERS[key](text) ?? state[key] };
+  if (next.bag_fraction <= fractionRange(next.replace)[1]) return next;
+  return key === "replace" ? { ...next, bag_fraction: 0.5 } : state;
+}
+
+/**
+ * Set every control to a state.
+ * @param {State} state
+ * @param {number} end the largest b that can be chosen
+ * @param {EventTarget | null} typedIn a field that must keep its text, as it is being typed
+ */
+export function showState(state, end, typedIn) {
+  const ranges = { ...CONFIG.ranges, bag_fraction: fractionRange(state.replace), b: [0, end] };
+  for (const key of /** @type {const} */ (["rho", "c", "bag_fraction", "b"])) {
+    const [low, high] = /** @type {Record<string, number[]>} */ (ranges)[key];
+    for (const input of inputs(`[name=${key}]`)) {
+      input.min = `${low}`;
+      input.max = `${high}`;
+      if (input !== typedIn) input.value = `${Number(state[key].toPrecision(6))}`;
+    }
+  }
+  inputs("[name=b][type=range]")[0].step = `${end / 100}`;
+
+  const [bags] = inputs("[name=bags]");
+  const count = state.bags ?? Infinity;
+  bags.max = `${BAG_STOPS.length - 1}`;
+  bags.value = `${BAG_STOPS.findIndex((stop) => (stop ?? Infinity) >= count)}`;
+  bags.setAttribute("aria-valuetext", `${state.bags ?? "infinitely many"}`);
+  byId("bag-count").textContent = `${state.bags ?? "∞"}`;
+
+  for (const input of inputs("[type=radio]")) {
+    input.checked = input.value === `${state[/** @type {keyof State} */ (input.name)]}`;
+  }
+  for (const input of inputs("[name=methods]")) input.checked = state.methods.includes(input.value);
+}

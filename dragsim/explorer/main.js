@@ -1,0 +1,174 @@
+// Hold the state, and redraw the page whenever it changes.
+
+import { byId, CONFIG, methodNamed } from "./config.js";
+import { afterChange, buildControls, showState, swatch } from "./controls.js";
+import { drawCursor, drawPanel, METRICS } from "./panels.js";
+import { lowest } from "./ranking.js";
+import { asCsv, asSvg, save } from "./saving.js";
+import { fromAddress, toAddress } from "./state.js";
+import { scale } from "./svg.js";
+import { fineGrid, largestB, Law } from "./theory.js";
+import { drawWhy } from "./why.js";
+import {
+  command,
+  draggingSentence,
+  levelsSentence,
+  shortly,
+  whySentence,
+  winnersSentence,
+} from "./words.js";
+
+/** @import {State} from "./config.js" */
+/** @import {Figure, Panel} from "./panels.js" */
+
+const CANVASES = METRICS.map(([metric]) => byId(metric));
+const LEAST_WIDTH = 80;
+const ADDRESS_DELAY = 200; // milliseconds; browsers limit how often the address may change
+/** @type {Record<string, number>} */
+const KEY_STEPS = {
+  ArrowLeft: -1,
+  ArrowDown: -1,
+  ArrowRight: 1,
+  ArrowUp: 1,
+  PageDown: -10,
+  PageUp: 10,
+  Home: -100,
+  End: 100,
+};
+
+let state = CONFIG.start;
+/** @type {Figure} */
+let figure;
+/** @type {Panel[]} */
+let panels = [];
+let addressTimer = 0;
+
+/** @param {EventTarget | null} [typedIn] */
+function redraw(typedIn = null) {
+  // Sizes are read before anything is written, so that the page is laid out only once.
+  const sizes = [...CANVASES, byId("why")].map((canvas) => canvas.getBoundingClientRect());
+  // In a hidden frame there is no room, and a resize will follow.
+  for (const size of sizes) size.width = Math.max(size.width, LEAST_WIDTH);
+
+  const duellists = ["bagging", "dragging"];
+  const names = new Set([...state.methods, ...duellists]);
+  const laws = [...names].map((name) => new Law(methodNamed(name), state));
+  const shownLaws = laws.slice(0, state.methods.length);
+  const end = largestB(shownLaws);
+  const grid = fineGrid(laws, end);
+  const curves = laws.map((law) => ({ law, moments: grid.map((b) => law.moments(b)) }));
+  figure = { curves: curves.slice(0, shownLaws.length), grid, end };
+  state = { ...state, b: Math.min(state.b, end) };
+
+  panels = METRICS.map((_, k) => drawPanel(figure, k, sizes[k].width, sizes[k].height));
+  showValues(state.b);
+  const duel = curves.filter(({ law }) => duellists.includes(law.method.name));
+  byId("winners").textContent =
+    shownLaws.length > 1 ? winnersSentence(lowest(figure.curves, grid)) : "";
+  byId("duel").textContent = draggingSentence(lowest(duel, grid));
+  byId("levels").textContent = levelsSentence(state);
+  byId("command").textContent = command(state, shownLaws, end);
+  showWhy(sizes[CANVASES.length]);
+  showState(state, end, typedIn);
+}
+
+/** @param {DOMRect} size */
+function showWhy({ width, height }) {
+  const bagged = new Law(methodNamed(state.pair), state);
+  const [unbagged] = CONFIG.methods.filter(({ v, tau }) => v === bagged.method.v && tau === null);
+  const plain = new Law(unbagged, state);
+  byId("why").replaceChildren(drawWhy(plain, bagged, state.b, width, height));
+  byId("why-words").textContent = whySentence(plain, bagged, state.b);
+  byId("why-plain").replaceChildren(swatch(unbagged), `${unbagged.label}: the rule itself`);
+  byId("why-bagged").replaceChildren(
+    swatch(bagged.method),
+    `${bagged.method.label}: its mean over bags`,
+  );
+}
+
+/**
+ * Put the cursor at one b, and fill in the table of values there.
+ * @param {number} b
+ */
+function showValues(b) {
+  const atB = figure.curves.map(({ law }) => ({ law, moments: [law.moments(b)] }));
+  byId("at-b").textContent = `at b = ${b}`;
+  for (const cell of byId("values").querySelectorAll("td")) cell.textContent = "";
+  panels.forEach((panel, k) => {
+    const values = atB.map(({ moments }) => shortly(moments[0][panel.metric]));
+    const least = Math.min(...values.map(Number));
+    atB.forEach(({ law }, row) => {
+      const cell = byId(`row-${law.method.name}`).children[k + 1];
+      cell.textContent = values[row];
+      cell.classList.toggle("best", Number(values[row]) === least);
+    });
+    const spoken = atB.map(({ law }, row) => `${law.method.label} ${values[row]}`);
+    CANVASES[k].replaceChildren(panel.group, drawCursor(panel, b, atB));
+    CANVASES[k].setAttribute("aria-valuemax", `${figure.end}`);
+    CANVASES[k].setAttribute("aria-valuenow", `${b}`);
+    CANVASES[k].setAttribute("aria-valuetext", `b = ${b}: ${spoken.join(", ")}`);
+  });
+}
+
+/**
+ * @param {State} next
+ * @param {EventTarget | null} [typedIn]
+ */
+function change(next, typedIn = null) {
+  state = next;
+  redraw(typedIn);
+  byId("ignored").hidden = true;
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(() => history.replaceState(null, "", toAddress(state)), ADDRESS_DELAY);
+}
+
+function readAddress() {
+  clearTimeout(addressTimer);
+  const read = fromAddress(location.hash);
+  state = read.state;
+  const nonsense = read.ignored.join(", ").slice(0, 200);
+  byId("ignored").textContent = `Part of this link made no sense, and was left out: ${nonsense}`;
+  byId("ignored").hidden = !read.ignored.length;
+  redraw();
+}
+
+/**
+ * Return the nearest of the 101 values of b.
+ * @param {number} b
+ */
+function onGrid(b) {
+  const step = Math.min(100, Math.max(0, Math.round((100 * b) / figure.end)));
+  return (step * figure.end) / 100;
+}
+
+CANVASES.forEach((canvas, k) => {
+  /** @param {MouseEvent} event */
+  const pointedAt = (event) => {
+    const toB = scale(panels[k].x(0), panels[k].x(figure.end), 0, figure.end);
+    return onGrid(toB(event.clientX - canvas.getBoundingClientRect().left));
+  };
+  canvas.addEventListener("pointermove", (event) => showValues(pointedAt(event)));
+  canvas.addEventListener("pointerleave", () => showValues(state.b));
+  canvas.addEventListener("click", (event) => change({ ...state, b: pointedAt(event) }));
+  canvas.addEventListener("keydown", (event) => {
+    if (!Object.hasOwn(KEY_STEPS, event.key) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    change({ ...state, b: onGrid(state.b + (KEY_STEPS[event.key] * figure.end) / 100) });
+  });
+});
+document.addEventListener("input", ({ target }) => {
+  const input = /** @type {HTMLInputElement} */ (target);
+  change(afterChange(state, input), input.type === "number" ? input : null);
+});
+document.addEventListener("change", () => showState(state, figure.end, null)); // typing is over
+byId("save-figure").addEventListener("click", () => {
+  save("dragsim-explore.svg", "image/svg+xml", asSvg(state, figure));
+});
+byId("save-numbers").addEventListener("click", () => {
+  save("dragsim-explore.csv", "text/csv", asCsv(state, figure));
+});
+addEventListener("hashchange", readAddress);
+addEventListener("resize", () => redraw());
+
+buildControls();
+readAddress();

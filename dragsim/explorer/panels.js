@@ -1,0 +1,74 @@
+// The three panels of Figure 1.
+
+import { colourOf, label, lineOf, path, rule, scale, shape, ticks } from "./svg.js";
+
+/** @import {Curve} from "./ranking.js" */
+/** @import {Scale} from "./svg.js" */
+/** @import {Moments} from "./theory.js" */
+/**
+ * @typedef {{curves: Curve[], grid: number[], end: number}} Figure The grid may go beyond the end.
+ * @typedef {{metric: keyof Moments, group: Element, x: Scale, y: Scale, top: number}} Panel
+ */
+
+/** @type {[keyof Moments, string][]} */
+export const METRICS = [
+  ["bias2", "squared bias"],
+  ["variance", "variance"],
+  ["mse", "MSE"],
+];
+
+/**
+ * Draw one metric against b.
+ * @param {Figure} figure
+ * @param {number} index among METRICS
+ * @param {number} width
+ * @param {number} height
+ * @returns {Panel}
+ */
+export function drawPanel({ curves, grid, end }, index, width, height) {
+  const [metric, title] = METRICS[index];
+  const small = width < 170;
+  const shown = grid.filter((b) => b <= end);
+  const largest = curves.map(({ moments }) => Math.max(...shown.map((_, k) => moments[k][metric])));
+  const top = 1.04 * Math.max(0.05, ...largest);
+  const x = scale(0, end, small ? 28 : 38, width - (small ? 7 : 12));
+  const y = scale(0, top, height - (small ? 20 : 38), 28);
+  const faint = { opacity: 0.75, "font-size": small ? 10 : 12 };
+
+  const group = shape("g", {});
+  group.append(
+    label(small ? 2 : x(0), 15, title, { "font-weight": 600, "font-size": small ? 12 : 14 }),
+  );
+  for (const value of ticks(0, top, small ? 4 : 6)) {
+    group.append(
+      rule(x(0), y(value), x(end), y(value), value === 0 ? 0.6 : 0.1),
+      label(x(0) - 5, y(value) + 4, `${value}`, { ...faint, "text-anchor": "end" }),
+    );
+  }
+  for (const b of ticks(0, end, small && end > 5 ? 2 : 5)) {
+    group.append(label(x(b), y(0) + 15, `${b}`, { ...faint, "text-anchor": "middle" }));
+  }
+  if (!small) {
+    group.append(
+      label(x(end / 2), height - 5, "true coefficient b", { ...faint, "text-anchor": "middle" }),
+    );
+  }
+  for (const { law, moments } of curves) {
+    const points = shown.map((b, k) => [x(b), y(moments[k][metric])]);
+    group.append(path(points, lineOf(law.method, small ? 1.6 : 2.2)));
+  }
+  return { metric, group, x, y, top };
+}
+
+/**
+ * Mark one b on a panel, and each curve's value there.
+ * @param {Panel} panel
+ * @param {number} b
+ * @param {Curve[]} atB curves with the moments at that b alone
+ */
+export function drawCursor({ metric, x, y, top }, b, atB) {
+  const dots = atB.map(({ law, moments }) =>
+    shape("circle", { cx: x(b), cy: y(moments[0][metric]), r: 3.5, fill: colourOf(law.method) }),
+  );
+  return shape("g", {}, rule(x(b), y(0), x(b), y(top), 0.35), ...dots);
+}

@@ -1,0 +1,148 @@
+// The estimate's distribution, the two predictors that it passes through, and what comes out.
+
+import { colourOf, label, lineOf, path, rule, scale, shape, ticks } from "./svg.js";
+import { cdf, pdf, roundEnd } from "./theory.js";
+
+/** @import {Law} from "./theory.js" */
+
+/**
+ * Return the chance that a method without bags gives exactly 0: P(|Z| ≤ c).
+ * @param {Law} law
+ * @param {number} b
+ */
+export function chanceOfZero(law, b) {
+  return cdf((law.c - b) / law.sd) - cdf((-law.c - b) / law.sd);
+}
+
+/**
+ * Return pairs of a value of m(Z) and its density, without any atom. The rules never fall.
+ * @param {Law} law
+ * @param {number} b
+ * @param {number[]} z ascending, and on both sides of each knot
+ */
+function densityOut(law, b, z) {
+  const values = z.map((one) => law.predict(one));
+  const below = z.map((one) => cdf((one - b) / law.sd));
+  const pairs = [];
+  for (let k = 1; k < z.length; k++) {
+    const rise = values[k] - values[k - 1];
+    // A cell's probability, spread over the values that it is sent to.
+    const density = rise > 0 ? (below[k] - below[k - 1]) / rise : 0;
+    const isJump = law.s === 0 && rise > 2 * (z[k] - z[k - 1]);
+    if (isJump || rise <= 0) pairs.push([values[k - 1], 0], [values[k], 0]);
+    else pairs.push([(values[k - 1] + values[k]) / 2, density]);
+  }
+  return pairs;
+}
+
+/**
+ * Return values of z from low to high, closer where Z falls and beside each knot.
+ * @param {Law} law
+ * @param {number} b
+ * @param {number} low
+ * @param {number} high
+ */
+function estimates(law, b, low, high) {
+  const even = Array.from({ length: 161 }, (_, k) => low + (k * (high - low)) / 160);
+  const likely = Array.from({ length: 121 }, (_, k) => b + (law.sd * (k - 60)) / 15);
+  const sides = law.knots.flatMap((knot) => [-knot - 1e-6, -knot, knot, knot + 1e-6]);
+  const all = [...even, ...likely, ...sides].filter((z) => low <= z && z <= high);
+  all.sort((one, other) => one - other);
+  return all.filter((z, k) => k === 0 || z - all[k - 1] > 1e-8);
+}
+
+/**
+ * Draw the picture.
+ * @param {Law} plain a method without bags
+ * @param {Law} bagged one with the same estimate Z
+ * @param {number} b
+ * @param {number} width
+ * @param {number} height
+ */
+export function drawWhy(plain, bagged, b, width, height) {
+  const end = roundEnd(Math.max(b, plain.c));
+  const low = -Math.max(3, 0.25 * end);
+  const high = end + 2.5;
+  const left = 34;
+  const right = 0.7 * width - 10;
+  const bottom = height - 100;
+  const x = scale(low, high, left, right);
+  const y = scale(low, high, bottom, 28);
+  const z = estimates(plain, b, low, high);
+  const faint = { opacity: 0.75 };
+  const heading = { "font-weight": 600, "font-size": 13 };
+  const group = shape("g", {});
+
+  // The predictors, with the estimates that the test drops shaded.
+  const dropped = { x: x(Math.max(low, -plain.c)), y: y(high), height: bottom - y(high) };
+  const droppedWidth = x(Math.min(high, plain.c)) - dropped.x;
+  group.append(
+    shape("rect", { ...dropped, width: droppedWidth, fill: "currentColor", opacity: 0.06 }),
+  );
+  if (droppedWidth > 50) {
+    group.append(label(x(0), y(high) + 15, "dropped", { ...faint, "text-anchor": "middle" }));
+  }
+  for (const value of ticks(low, high, width < 500 ? 6 : 11)) {
+    const text = `${value}`.replace("-", "−");
+    group.append(
+      label(left - 6, y(value) + 4, text, { ...faint, "text-anchor": "end" }),
+      label(x(value), bottom + 15, text, { ...faint, "text-anchor": "middle" }),
+    );
+  }
+  group.append(
+    label(0, 15, width < 500 ? "2. The rule" : "2. The rule turns it into an answer", heading),
+    rule(left, bottom, right, bottom, 0.6),
+    rule(left, bottom, left, y(high), 0.6),
+    rule(left, y(0), right, y(0), 0.15),
+    rule(x(low), y(low), x(high), y(high), 0.15),
+  );
+
+  // The estimate Z, hanging below its axis.
+  const floor = bottom + 21;
+  const hanging = z.map((one) => [x(one), floor + (52 * pdf((one - b) / plain.sd)) / pdf(0)]);
+  group.append(
+    path([[left, floor], ...hanging, [right, floor]], { fill: "currentColor", opacity: 0.22 }),
+    label(0, height - 6, "1. The estimate Z scatters around b", heading),
+  );
+
+  // What comes out, lying against the right side.
+  const wall = right + 12;
+  const room = width - wall - 2;
+  const perDensity = (0.42 * room * plain.sd) / pdf(0);
+  group.append(
+    label(wall, 15, width < 500 ? "3. Answers" : "3. The answers scatter", heading),
+    rule(wall, bottom, wall, y(high), 0.6),
+  );
+  for (const law of [plain, bagged]) {
+    const curve = z.map((one) => [x(one), y(law.predict(one))]);
+    const outline = densityOut(law, b, z).map(([value, density]) => [
+      wall + Math.min(room, perDensity * density),
+      y(value),
+    ]);
+    const closed = [[wall, y(law.predict(low))], ...outline, [wall, y(law.predict(high))]];
+    group.append(
+      path(closed, { fill: colourOf(law.method), opacity: 0.18 }),
+      path(outline, lineOf(law.method, 1.5)),
+      path(curve, lineOf(law.method, 2.4)),
+    );
+  }
+  const atom = chanceOfZero(plain, b);
+  if (atom >= 0.005) {
+    const tip = wall + atom * (room - 5);
+    const colour = colourOf(plain.method);
+    group.append(
+      shape("line", { x1: wall, x2: tip, y1: y(0), y2: y(0), stroke: colour, "stroke-width": 3 }),
+      shape("circle", { cx: tip, cy: y(0), r: 4.5, fill: colour }),
+      label(wall + 5, y(0) + 20, `${Math.round(100 * atom)}% exactly 0`),
+    );
+  }
+
+  // The truth, on both axes.
+  group.append(
+    rule(x(b), floor + 52, x(b), floor, 0.5),
+    rule(x(b), bottom, x(b), y(b), 0.35),
+    rule(x(b), y(b), width, y(b), 0.35),
+    label(width - 2, y(b) - 5, "truth", { ...faint, "text-anchor": "end" }),
+  );
+  return group;
+}

@@ -1,0 +1,120 @@
+// The page's sentences, and the command that repeats its figure.
+
+import { CONFIG } from "./config.js";
+import { cdf } from "./theory.js";
+import { chanceOfZero } from "./why.js";
+
+/** @import {State} from "./config.js" */
+/** @import {Stretch} from "./ranking.js" */
+/** @import {Law} from "./theory.js" */
+
+/**
+ * Format a moment with four decimals, or five digits if it is large.
+ * @param {number} value
+ */
+export function shortly(value) {
+  return value < 10 ? value.toFixed(4) : value.toPrecision(5);
+}
+
+/** @param {Stretch} stretch */
+function where({ from, to }) {
+  const [low, high] = [from, to].map((b) => b.toFixed(b < 0.01 ? 3 : 2));
+  const words =
+    from === 0 ? `b < ${high}` : to === Infinity ? `b > ${low}` : `${low} < b < ${high}`;
+  return from === 0 && to === Infinity ? "every b" : words.replaceAll(" ", "\u00a0");
+}
+
+/**
+ * Say which method has the lowest MSE where.
+ * @param {Stretch[]} stretches
+ */
+export function winnersSentence(stretches) {
+  /** @type {Map<string, string[]>} */
+  const places = new Map();
+  for (const stretch of stretches) {
+    const names = stretch.laws.map((law) => law.method.label).join(" = ");
+    places.set(names, [...(places.get(names) ?? []), where(stretch)]);
+  }
+  const parts = [...places].map(([names, all]) => `${names} for ${all.join(" and ")}`);
+  return `Lowest MSE: ${parts.join("; ")}.`;
+}
+
+/**
+ * Say whether dragging loses to bagging.
+ * @param {Stretch[]} duel the stretches of those two alone
+ */
+export function draggingSentence(duel) {
+  const lost = duel.filter(({ laws }) => laws.every((law) => law.method.name === "bagging"));
+  if (!lost.length) return "Here, dragging is never worse than bagging.";
+  return `Here, dragging is worse than bagging for ${lost.map(where).join(" and ")}.`;
+}
+
+/** @param {number} chance */
+function percent(chance) {
+  if (0 < chance && chance < 1e-4) return "under 0.01%";
+  return `${Number((100 * chance).toPrecision(2))}%`;
+}
+
+/**
+ * Say how often each test keeps a coefficient that is truly 0.
+ * @param {State} state
+ */
+export function levelsSentence({ c, rho, test_se }) {
+  const level = (/** @type {number} */ threshold) => percent(Math.max(2 * cdf(-threshold), 1e-16));
+  const weighted = level(test_se === "own" ? c : c / Math.sqrt(rho));
+  return `A true 0 passes ${level(c)} of plain tests, and ${weighted} of weighted ones.`;
+}
+
+/**
+ * Say what the second picture shows at this b.
+ * @param {Law} plain
+ * @param {Law} bagged
+ * @param {number} b
+ */
+export function whySentence(plain, bagged, b) {
+  const [plainMse, baggedMse] = [plain, bagged].map((law) => law.moments(b).mse.toFixed(2));
+  const bags = bagged.bags === 1 ? "1 bag" : `${bagged.bags} bags`;
+  const picture = bagged.bags === null ? "" : ` with ${bags} (the picture has infinitely many)`;
+  return (
+    `At b = ${b}, ${plain.method.label} answers exactly 0 in ${percent(chanceOfZero(plain, b))} ` +
+    `of samples, and has an MSE of ${plainMse}. The MSE of ${bagged.method.label} is ` +
+    `${baggedMse}${picture}.`
+  );
+}
+
+/**
+ * Describe a setting, for a saved figure.
+ * @param {State} state
+ */
+export function settingLine(state) {
+  const parts = [`ρ = ${state.rho}`, `c = ${state.c}`, `${CONFIG.rules[state.rule].label} rule`];
+  if (state.test_se === "own") parts.push("own-error test");
+  parts.push(`${state.bags ?? "infinitely many"} bag${state.bags === 1 ? "" : "s"}`);
+  if (state.bag_fraction !== 1) parts.push(`bag fraction ${state.bag_fraction}`);
+  if (!state.replace) parts.push("subagging");
+  return parts.join(", ");
+}
+
+/**
+ * Return the command that prints and draws the same curves.
+ * @param {State} state
+ * @param {Law[]} laws those that are shown
+ * @param {number} end the largest b
+ */
+export function command(state, laws, end) {
+  const usual = CONFIG.figure1;
+  const words = [`dragsim curves --rho ${state.rho} --c ${state.c}`];
+  if (state.rule !== usual.rule) words.push(`--rule ${state.rule}`);
+  if (state.test_se !== usual.test_se) words.push(`--test-se ${state.test_se}`);
+  if (laws.some((law) => law.method.tau !== null)) {
+    if (state.bags !== null) words.push(`--bags ${state.bags}`);
+    if (state.bag_fraction !== 1) words.push(`--bag-fraction ${state.bag_fraction}`);
+    if (!state.replace) words.push("--no-replace");
+  }
+  if (`${state.methods}` !== `${usual.methods}`) {
+    words.push(...state.methods.map((name) => `--method ${name}`));
+  }
+  if (end !== 5) words.push(`--b 0:${end}:101`);
+  if (state.bags !== null) words.push("--engine exact"); // a simulation would draw every bag
+  return words.join(" ");
+}

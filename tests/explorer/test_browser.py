@@ -1,0 +1,267 @@
+"""The page in real Chromium, opened from disk. Any console message or request fails a test."""
+
+import io
+import math
+import os
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import dragsim
+from dragsim.explorer.page import RANGES
+from dragsim.methods import METHODS
+
+ALL = ",".join(METHODS)
+FIGURE_1 = "dragsim curves --rho 0.8 --c 1.96"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = map(
+        shutil.which, (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    )
+    program = next(filter(None, found), None)
+    if program is None:
+        pytest.skip("Chromium is not on the PATH, and CHROMIUM does not name it")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, cli):
+    """Return a function that writes the page with some options, and opens it at an address."""
+    problems, contexts = [], []
+
+    def opened(address="", options="", **context):
+        assert cli(f"explore --no-open {options}").exit_code == 0
+        url = Path("dragsim-explore.html").resolve().as_uri()
+        contexts.append(browser.new_context(offline=True, **context))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on(
+            "request", lambda sent: sent.url.startswith((url, "data:")) or problems.append(sent.url)
+        )
+        page.goto(url + address)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+def go(page, address):
+    script = (
+        "to => new Promise(done => { addEventListener('hashchange', done); location.hash = to })"
+    )
+    page.evaluate(script, address)
+
+
+def saved(page, what):
+    page.wait_for_timeout(110)  # Chromium drops a burst of downloads
+    with page.expect_download() as download:
+        page.click(f"#save-{what}")
+    return Path(download.value.path()).read_text("utf-8")
+
+
+def numbers(page):
+    return pd.read_csv(io.StringIO(saved(page, "numbers")))
+
+
+def text(page, selector):
+    return " ".join(page.text_content(selector).split())
+
+
+def assert_exact(page, cli):
+    """The saved numbers must be those of the command that the page shows."""
+    line = text(page, "#command").removeprefix("dragsim ")
+    printed = cli(f"{line} --engine exact --format csv --no-figure").stdout
+    ours = numbers(page)
+    theirs = pd.read_csv(io.StringIO(printed))[ours.columns]
+    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=0, atol=1e-6)
+
+
+def random_settings(count):
+    rng = np.random.default_rng(15)
+    for _ in range(count):
+        replace = bool(rng.integers(2))
+        fractions = RANGES["bag_fraction" if replace else "subagging_fraction"]
+        yield {
+            "rho": rng.choice([*RANGES["rho"], *rng.uniform(*RANGES["rho"], 4)]),
+            "c": rng.choice([*RANGES["c"], *rng.uniform(*RANGES["c"], 6)]),
+            "bags": [None, None, 1, 7][rng.integers(4)],
+            "bag_fraction": rng.choice([*fractions, *rng.uniform(*fractions, 4)]),
+            "rule": str(rng.choice(["hard", "soft", "scad"])),
+            "test_se": str(rng.choice(["plain", "own"])),
+            "replace": replace,
+        }
+
+
+def address_of(setting):
+    parts = [
+        f"{key}={'inf' if value is None else str(value).lower()}" for key, value in setting.items()
+    ]
+    return "#" + "&".join([*parts, f"methods={ALL}"])
+
+
+def test_it_agrees_with_the_exact_engine_at_random_settings(visit):
+    page = visit()
+    for setting in random_settings(40):
+        go(page, address_of(setting))
+        for name, rows in numbers(page).groupby("method"):
+            exact = dragsim.exact_curves(b=rows.b.to_numpy(), methods=name, **setting)[name]
+            for metric in ("bias", "bias2", "variance", "mse"):
+                np.testing.assert_allclose(rows[metric], getattr(exact, metric), rtol=0, atol=1e-6)
+
+
+def test_its_sentence_agrees_with_wins(visit):
+    page = visit()
+    for setting in random_settings(40):
+        go(page, address_of(setting))
+        said = []
+        for stretch in text(page, "#duel").partition(" for ")[2].rstrip(".").split(" and "):
+            ends = [float(end) for end in re.findall(r"[\d.]+", stretch)]
+            if stretch:
+                below = [0] * (stretch == "every b" or stretch.startswith("b <"))
+                above = [math.inf] * (stretch == "every b" or stretch.startswith("b >"))
+                said.append((*below, *ends, *above))
+        # Compare them wherever the two methods clearly differ.
+        b = np.linspace(0, 130, 2601)
+        curves = dragsim.exact_curves(b=b, methods=["bagging", "dragging"], **setting)
+        gap = curves["dragging"].mse - curves["bagging"].mse
+        inside = sum(((low <= b) & (b <= high) for low, high in said), np.zeros(b.size))
+        near_an_end = sum((abs(b - end) < 0.006 for end in np.ravel(said)), np.zeros(b.size))
+        clear = (abs(gap) > 1e-7) & (near_an_end == 0)
+        np.testing.assert_array_equal(inside[clear], gap[clear] > 0, err_msg=str(setting))
+
+
+@pytest.mark.parametrize("rule", ["hard", "soft", "scad"])
+def test_the_keyboard_reaches_both_ends_of_every_control(visit, cli, rule):
+    page = visit(f"#rule={rule}&methods={ALL}")
+    for control in ("c", "rho", "bags", "bag_fraction"):
+        for key in ("Home", "End") if control in ("c", "bags") else ("End", "Home"):
+            page.press(f"#{control}", key)
+            assert_exact(page, cli)
+    assert "--rho 0.01 --c 6" in text(page, "#command")
+    page.press("[name=test_se]:checked", "ArrowRight")
+    page.press("[name=replace]:checked", "ArrowRight")
+    assert "--test-se own --bag-fraction 0.05 --no-replace" in text(page, "#command")
+    assert_exact(page, cli)
+    page.press("#bag_fraction", "End")
+    assert "--bag-fraction 0.95" in text(page, "#command")
+    assert_exact(page, cli)
+    for key in ("End", "Home"):
+        page.press("#b", key)
+        assert "NaN" not in page.inner_html("main")
+
+
+def test_it_starts_at_figure_1_or_at_the_commands_options(visit, cli):
+    page = visit()
+    assert text(page, "#command") == FIGURE_1
+    expected = "Lowest MSE: DR-SSL for b < 0.39 and b > 3.56; dragging for 0.39 < b < 3.56."
+    assert text(page, "#winners") == expected
+    assert "never worse" in text(page, "#duel")
+    assert "5% of plain tests, and 2.8% of weighted" in text(page, "#levels")
+    strokes = [line.get_attribute("stroke") for line in page.locator("#mse path").all()]
+    assert strokes[1:] == [METHODS[name].colour for name in ("bagging", "dr-ssl", "dragging")]
+
+    options = (
+        "--rho 0.333 --c 1.234 --rule soft --test-se own --bags 7 --bag-fraction 0.42 --no-replace"
+    )
+    page = visit(options=f"{options} --method dragging --b 1.5")
+    assert text(page, "#command").startswith(f"dragsim curves {options} --method dragging")
+    assert text(page, "#at-b") == "at b = 1.5"
+    assert_exact(page, cli)
+    page.click("text=Dragging loses")
+    expect(page.locator("#duel")).to_contain_text("0.38")
+
+
+def test_values_on_hover_and_on_focus(visit):
+    page = visit()
+    box = page.locator("#mse").bounding_box()
+    page.mouse.move(box["x"] + box["width"] - 2, box["y"] + 100)
+    mse = dragsim.exact_curves(b=[5, 2.05])["dragging"].mse
+    assert (text(page, "#at-b"), text(page, "#row-dragging td:last-child")) == (
+        "at b = 5",
+        f"{mse[0]:.4f}",
+    )
+    page.press("#mse", "ArrowRight")
+    assert f"dragging {mse[1]:.4f}" in page.get_attribute("#mse", "aria-valuetext")
+    atom = dragsim.distribution("base", 2.05).atom
+    assert f"At b = 2.05, base answers exactly 0 in {atom:.0%}" in text(page, "#why-words")
+
+
+@pytest.mark.parametrize("rule", ["hard", "soft"])
+def test_the_drawn_densities_are_those_of_distribution(visit, rule):
+    page = visit(f"#rule={rule}&b=3&pair=dragging")
+    areas, means = [], []
+    for shape in page.locator("#why path[opacity='0.18']").all():
+        x, y = np.array(shape.get_attribute("d")[1:].split(), float).reshape(-1, 2).T
+        value = -3 + (y - 340) / (28 - 340) * 10.5  # the axis runs from −3 to 7.5
+        areas.append(np.trapezoid(x - x[0], value))
+        means.append(np.trapezoid((x - x[0]) * value, value))
+    plain, bagged = (dragsim.distribution(name, 3, rule=rule) for name in ("dr-ssl", "dragging"))
+    assert areas[0] / areas[1] == pytest.approx(1 - plain.atom, abs=0.02)
+    assert np.divide(means, areas[1]) == pytest.approx([plain.mean, bagged.mean], abs=0.04)
+
+
+def test_a_link_shares_the_state(visit):
+    page = visit()
+    page.fill("[name=c][type=number]", "3.3")
+    page.check("[name=replace][value=false]")
+    page.uncheck("[name=methods][value=base]")
+    expect(page).to_have_url(re.compile("replace=false&methods=bagging"))
+    assert "--c 3.3 --bag-fraction 0.5 --no-replace" in text(page, "#command")
+    other = visit("#" + page.url.partition("#")[2], options="--rho 0.1 --rule scad --bags 3")
+    assert text(other, "main") == text(page, "main")
+
+
+def test_what_cannot_be_used_changes_nothing(visit):
+    page = visit("#methods=base")
+    page.fill("[name=rho][type=number]", "7")
+    page.click("[name=methods][value=base]")
+    assert text(page, "#command") == f"{FIGURE_1} --method base"
+    assert page.input_value("[name=rho][type=number]") == "0.8"
+    assert page.is_checked("[name=methods][value=base]")
+
+
+@pytest.mark.parametrize(
+    "nonsense",
+    [
+        "rho=0&c=1e999&bags=2.5&b=-1&bag_fraction=0x1&c=",
+        "rule=constructor&methods=base,nope&pair=base&toString=1&%E0%A4%A",
+        "replace=false&bag_fraction=1.5",
+        "rule=<b id=mine>bold</b>",
+    ],
+)
+def test_nonsense_in_the_address_falls_back_and_stays_text(visit, nonsense):
+    page = visit(f"#{nonsense}")
+    assert text(page, "#command") == FIGURE_1
+    assert page.is_visible("#ignored")
+    assert page.locator("#ignored *").count() == 0
+
+
+def test_the_saved_figure_stands_alone(visit):
+    picture = ElementTree.fromstring(saved(visit(color_scheme="dark"), "figure"))
+    assert "ρ = 0.8, c = 1.96, hard rule, infinitely many bags" in picture.itertext()
+    assert picture.get("color") == "#000"
+    assert len(picture.findall(".//{*}path[@stroke='#D55E00']")) == 3 + 1
+
+
+@pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
+def test_it_fits_a_phone_in_either_scheme(visit, scheme, is_dark):
+    address = f"#c=6&rule=scad&bag_fraction=0.05&b=40&methods={ALL}"
+    page = visit(address, viewport={"width": 360, "height": 640}, color_scheme=scheme)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (int(re.findall(r"\d+", paper)[0]) < 128) == is_dark
+    page.focus("#bags")  # the panels stay in view, above the control
+    panel, control = (page.locator(name).bounding_box() for name in ("#mse", "#bags"))
+    assert 0 <= panel["y"] < panel["y"] + panel["height"] <= control["y"]
