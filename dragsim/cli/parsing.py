@@ -93,8 +93,8 @@ def prior(text: str | None) -> Any:
             return family(*(number(part) for part in found[2].split(",") if part.strip()))
     raise InputValueError(
         "prior",
-        "prior must be a proper distribution of scipy.stats with finite parameters, such as "
-        f"norm(0,2), laplace(0,1) or t(3,0,2), not {text!r}",
+        "prior must be a proper distribution of scipy.stats with finite parameters in order and "
+        f"without their names, such as norm(0,2), laplace(0,1) or t(3,0,2), not {text!r}",
     )
 
 

@@ -1,4 +1,4 @@
-"""Keep a figure's titles and legend inside it, at any size and in any font."""
+"""Keep a figure whole and legible, at any size and in any style."""
 
 import warnings
 from collections.abc import Sequence
@@ -33,6 +33,16 @@ def wrap_titles(figure: "Figure") -> None:
     for ax in figure.axes:
         ax.title.set_wrap(True)
         ax.xaxis.label.set_wrap(True)
+
+
+def ink_black_lines(figure: "Figure") -> None:
+    """Give black lines the colour of the style's text, which a dark style makes light."""
+    from matplotlib import rcParams
+    from matplotlib.lines import Line2D
+
+    for line in figure.findobj(Line2D):
+        if line.get_color() == "#000000":
+            line.set_color(rcParams["text.color"])
 
 
 def make_room(figure: "Figure") -> None:

@@ -22,7 +22,7 @@ class Best(str):
 def with_least_marked(values: Sequence[float | None], cells: Sequence[str]) -> list[str]:
     """Mark the cell of the least value, and any that reads the same."""
     pairs = zip(values, cells, strict=True)
-    known = [(value, cell) for value, cell in pairs if value is not None and not math.isnan(value)]
+    known = [(value, cell) for value, cell in pairs if value is not None and math.isfinite(value)]
     least = min(known, default=(None, None))[1]
     return [Best(cell) if cell == least else cell for cell in cells]
 

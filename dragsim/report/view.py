@@ -100,6 +100,7 @@ class View(ABC, Generic[Shown]):
         if figure.get_layout_engine() is not None:
             fitting.wrap_titles(figure)
         if self.display.has_own_look:
+            fitting.ink_black_lines(figure)
             if self.display.height is None:
                 fitting.make_room(figure)
             fitting.warn_if_clipped(figure)

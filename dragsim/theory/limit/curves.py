@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dragsim.arrays import Floats
+from dragsim.runtime.errors import InputError
 from dragsim.theory.limit.by_method import ByMethod
 from dragsim.theory.limit.moments import Moments
 from dragsim.theory.limit.ranking import Standings, standings
@@ -95,4 +96,7 @@ class Curves(ByMethod[Moments]):
         """Which method has the lowest MSE where. None if simulated, or if none can be ranked."""
         if self.engine != "exact" or self.x == 0 or len(self.methods) < 2 or self.rho < LEAST_RHO:
             return None
-        return standings(self.setting, self.methods)
+        try:
+            return standings(self.setting, self.methods)
+        except InputError:  # a user's rule may be sound on this grid, but not at every b
+            return None

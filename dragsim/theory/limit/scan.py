@@ -24,7 +24,8 @@ def near_knots(laws: Iterable[Law], step: float, reach: float) -> Floats:
         spacing = step * law.bag_sd
         count = round(reach / step)
         # On one lattice, the points of neighbouring knots coincide.
-        multiples = np.round(law.g.knots / spacing)[:, None] + np.arange(-count, count + 1)
+        knots = law.g.knots if isinstance(law.g, Piecewise) else law.g.landmarks
+        multiples = np.round(knots / spacing)[:, None] + np.arange(-count, count + 1)
         points = spacing * multiples.ravel()
         parts.append(points[points >= 0] if isinstance(law.g, Piecewise) else points)
     return np.unique(np.concatenate(parts))

@@ -106,6 +106,23 @@ def test_a_fast_but_finite_growth_is_integrated():
     assert found.variance[0] == pytest.approx((math.e - 1) * math.e, rel=1e-10)
 
 
+def test_a_rule_that_fails_only_far_out_can_still_be_printed():
+    assert "not ranked" in str(exact_curves(b=2, rule=Rule(lambda z, c: np.exp(z), target=np.exp)))
+
+
+@pytest.mark.parametrize("place", [30, -500])
+def test_searches_over_all_b_find_a_far_notch(place):
+    def notch(z, c):
+        return np.where(abs(z - place) < 2, 0, z)
+
+    found, listed = (
+        dragsim.risk_summary(rule=Rule(notch, ends), methods="base")["base"]
+        for ends in (None, [place - 2, place + 2])
+    )
+    assert found.max_regret == pytest.approx(listed.max_regret, rel=1e-9)
+    assert found.max_regret > 0.9 * place**2
+
+
 def test_a_rule_too_rough_gets_a_warning():
     noisy = Rule(lambda z, c: z + 1e-4 * np.sin(1e9 * z))
     with pytest.warns(DragsimWarning, match="accuracy is not assured"):
@@ -144,6 +161,7 @@ ENTRANCES = [
         (Rule(lambda z, c: 1 / (z - 0.7)), "unbounded near z = 0.7"),
         (Rule(lambda z, c: z, lambda c: [np.nan]), "breakpoint that is NaN"),
         (Rule(lambda z, c: z, target=lambda b: 0), "target that maps"),
+        (Rule(lambda z, c: z - z.mean()), "array as a whole"),
         (lambda z, c: z, "wrapped"),
         ("lasso", "one of hard, soft, scad"),
     ],

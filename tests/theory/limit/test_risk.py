@@ -60,8 +60,9 @@ def test_no_point_of_a_fine_grid_is_above_the_largest(method, rule, rho, c):
 def test_a_bound_that_is_only_approached():
     risk = risk_summary(0.8, 2, rule="soft")["dragging"]
     assert (risk.max_mse, risk.max_mse_at) == (pytest.approx(0.8 + 4), math.inf)
-    shrunk = risk_summary(rule=Rule(lambda z, c: z / 2), methods="base")["base"]
-    assert shrunk.max_mse == shrunk.max_regret == math.inf
+    shrunk = risk_summary(rule=Rule(lambda z, c: z / 1.0001))
+    assert shrunk["base"].max_mse == shrunk["base"].max_regret == math.inf
+    assert "∞*" not in str(shrunk)
 
 
 def test_the_negative_side_counts_for_a_users_rule_or_criterion(twins):
@@ -79,6 +80,7 @@ def test_a_users_twin_is_summarised_and_tuned_alike(twins):
     own, prior = Rule(twins["hard"]), stats.laplace(1, 2)
     ours, theirs = (risk_summary(rule=rule, prior=prior)["dragging"] for rule in (own, "hard"))
     for name in ("max_mse", "max_regret", "bayes_risk"):
+        assert ours.max_mse_at > 0
         assert getattr(ours, name) == pytest.approx(getattr(theirs, name), abs=1e-10)
     assert tune(rule=own, methods="base")["base"].c == pytest.approx(1.2007, abs=5e-5)
 
@@ -158,6 +160,7 @@ def test_a_best_value_on_a_bound_is_pointed_out():
         ({"criterion": "bayes", "prior": stats.norm(0, -1)}, "improper"),
         ({"criterion": "bayes", "prior": lambda b: 1}, "proper scipy.stats distribution"),
         ({"criterion": "bayes", "prior": stats.t}, "one distribution"),
+        ({"criterion": "bayes", "prior": stats.zipf(1.5)}, "too long a tail"),
         ({"prior": stats.norm()}, "no effect"),
         ({"criterion": "mse"}, "c = 0 always wins"),
         ({"criterion": lambda b, mse: mse.max()}, "a value for each"),

@@ -20,6 +20,7 @@ Loss = Callable[[Floats, Floats], Floats]  # of b and the MSE there
 
 _LEVEL_WITH = 1e-10  # a height this close to the largest counts as the largest
 _MOST_SUMMITS = 4
+_FARTHEST_ATOM = 10_000
 _PRIOR_REACH = 8.0  # in normal scores; the mass beyond is about 1e-15
 
 
@@ -50,7 +51,7 @@ def largest(law: Law, loss: Loss) -> Peak:
     """Return the supremum of a loss. A built-in rule is searched on b ≥ 0 alone."""
     near = scan.near_knots([law], step=0.25, reach=8)
     far = scan.far_out(law)
-    far = far[far > np.abs(near).max()]
+    farthest = far[-1]
     b = np.concatenate([near, np.linspace(near[0], near[-1], 17), far])
     if isinstance(law.g, Piecewise):
         b = np.unique(b)
@@ -68,18 +69,18 @@ def largest(law: Law, loss: Loss) -> Peak:
     if isinstance(law.g, Piecewise):
         highest = Peak(highest.value, abs(highest.b))
 
-    def is_level(value: float) -> bool:
-        return value >= highest.value - _LEVEL_WITH * abs(highest.value)
+    ends = [end for end in (-1, 0) if abs(b[end]) >= farthest]
+    for end in ends:
+        if _keeps_growing(height(b[end] * np.array([0.01, 0.1, 1]))):
+            return Peak(math.inf, math.copysign(math.inf, b[end]))
 
-    if is_level(heights[b == 0][0]):
-        return Peak(highest.value, 0.0)
-    for end, side in ((-1, math.inf), (0, -math.inf)):
-        if abs(b[end]) == far[-1]:
-            if _keeps_growing(height(b[end] * np.array([0.01, 0.1, 1]))):
-                return Peak(math.inf, side)
-            if is_level(heights[end]):
-                return Peak(highest.value, side)
-    return highest
+    # Of several places at that height, name the plainest.
+    places = {0.0: heights[b == 0][0]}
+    places |= {math.copysign(math.inf, b[end]): heights[end] for end in ends}
+    if highest.b < 0:
+        places[-highest.b] = height(np.array([-highest.b]))[0]
+    level = highest.value - _LEVEL_WITH * abs(highest.value)
+    return Peak(highest.value, next((one for one in places if places[one] >= level), highest.b))
 
 
 def _highest(height: Callable[[Floats], Floats], b: Floats, heights: Floats) -> Peak:
@@ -98,6 +99,12 @@ def _keeps_growing(by_decade: Floats) -> bool:
     return bool(later > 1e-6 * max(1, abs(by_decade[-1])) and later > 0.5 * earlier)
 
 
+def _is_discrete(prior: Any) -> bool:
+    from scipy.stats import rv_discrete
+
+    return isinstance(getattr(prior, "dist", prior), rv_discrete)
+
+
 def check_prior(prior: Any) -> None:
     """Refuse what is not a proper distribution of one number."""
     if not is_distribution(prior):
@@ -107,7 +114,13 @@ def check_prior(prior: Any) -> None:
             f"{prior!r:.60}",
         )
     try:
+        if _is_discrete(prior) and prior.cdf(-_FARTHEST_ATOM) + prior.sf(_FARTHEST_ATOM) > 1e-15:
+            raise RuntimeError(f"a discrete one must lie within ±{_FARTHEST_ATOM:,}")
+        if _is_discrete(prior):  # SciPy's search for a far quantile can fail
+            quantiles(prior, np.array([-35.0, 35.0]))
         sample = quantiles(prior, np.linspace(-12, 12, 25))
+    except RuntimeError as error:
+        raise InputValueError("prior", f"prior has too long a tail: {error}") from None
     except (TypeError, ValueError) as error:
         raise InputValueError("prior", f"prior must be one distribution of b: {error}") from None
     if not np.isfinite(sample).all():
@@ -149,5 +162,5 @@ def _check_tails(law: Law, prior: Any, farthest: float) -> None:
                 raise InputValueError(
                     "prior",
                     f"prior has weight beyond b = {end:.3g}, where the rule's MSE still grows: the "
-                    "Bayes risk may be infinite",
+                    "Bayes risk cannot be computed, and may be infinite",
                 )

@@ -1,7 +1,9 @@
 """A user's own rule, and the checks of all that it returns."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,9 @@ from dragsim.theory.limit import quadrature
 
 MAX_BREAKPOINTS = 200
 MAX_B = 1e6  # beyond it, rounding Z costs the tenth digit
+_PROBES = math.e * np.array([-2.1, -0.3, 0.4, 1.1, 1.7, 2.6, 3.3])  # away from any round number
+_SEARCHED = np.arange(-0.3 * math.e, 1000, 0.2)
+_MOST_LANDMARKS = 10  # on each side
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +34,8 @@ class Rule:
     breakpoints : callable or sequence of float, optional
         ``breakpoints(c)`` lists the rule's jumps and kinks. Those at 0 and ±c are always assumed.
         Others that are left out are searched for, which is slower, and can miss two jumps that
-        undo each other within a fifth of a standard error.
+        undo each other within a fifth of a standard error. Searches over all b find only the ten
+        sharpest on each side, up to ±1,000.
     target : callable, optional
         ``target(b)`` maps an array to what the rule estimates. By default that is b itself.
     name : str, optional
@@ -83,6 +89,25 @@ class OwnRule:
         self._rule = rule
         self._c = c
         self.knots = np.unique([-c, 0.0, c, *self._breakpoints()])
+        # The first four values must not change when the others are left out.
+        if not np.allclose(self(_PROBES)[:4], self(_PROBES[:4]), rtol=1e-6, atol=0):
+            raise self._unsound(
+                "gives another value for the same z in another array: it must not be random, nor "
+                "use the array as a whole, as z.mean() does"
+            )
+
+    @cached_property
+    def landmarks(self) -> Floats:
+        """The knots, and the other places within ±1,000 where the rule turns most sharply."""
+        found = [self.knots]
+        for z in (_SEARCHED, -_SEARCHED):
+            values = self(z)
+            bends = np.abs(np.diff(values, 2))
+            stands_out = bends > 10 * np.median(bends) + 1e-9 * (1 + np.abs(values[1:-1]))
+            is_peak = (bends >= np.roll(bends, 1)) & (bends > np.roll(bends, -1))
+            peaks = np.flatnonzero(stands_out & is_peak)
+            found.append(z[1:-1][peaks[np.argsort(-bends[peaks])[:_MOST_LANDMARKS]]])
+        return np.unique(np.concatenate(found))
 
     def __call__(self, z: Floats) -> Floats:
         """Return g(z)."""

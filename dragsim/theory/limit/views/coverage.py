@@ -47,7 +47,7 @@ class CoverageView(View[Coverage]):
     def _title(self) -> str:
         found = self.result
         where = ", ".join([words.swept_part(found.setting), *words.variant_parts(found.setting)])
-        return f"The {found.interval} {100 * found.level:g}% interval at {where}"
+        return f"The {found.interval} {100 * found.level:.12g}% interval at {where}"
 
     def tables(self, *, compact: bool) -> list[Table]:
         found = self.result

@@ -10,6 +10,7 @@ from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Record
 from dragsim.report.words import decimals_for, with_error
 from dragsim.theory.limit.curves import Curves
+from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import LEAST_RHO
 from dragsim.theory.limit.views import panels, words
 
@@ -68,8 +69,14 @@ class CurvesView(panels.PanelsView[Curves]):
 
     def notes(self) -> list[str]:
         notes = []
-        if self.result.standings is not None:
-            notes += words.ranking_sentences(self.result.standings)
+        curves = self.result
+        is_own = isinstance(curves.rule, Rule)
+        if curves.standings is not None:
+            notes += words.ranking_sentences(curves.standings)
+            if is_own and any(len(one.methods) > 1 for one in curves.standings.lowest):
+                notes.append("MSEs within 1e-10 of each other count as equal.")
+        elif is_own and curves.engine == "exact" and len(curves) > 1 and curves.x != 0:
+            notes.append("The rule fails far out in b, so the methods are not ranked over all b.")
         if self.result.engine == "exact" and self.result.rho < LEAST_RHO:
             notes.append(f"With ρ below {LEAST_RHO:g}, rounding hides which method is lowest.")
         if self.result.rho > 1:

@@ -106,11 +106,11 @@ def evenly_spaced(count: int, most: int) -> list[int]:
 
 def fine_grid(laws: Sequence[Law], b: Floats) -> Floats:
     """Return b with enough points between its ends for the lines to be curves, not chords."""
-    near = scan.near_knots(laws, step=0.05, reach=6)
-    near = np.concatenate([-near, near])
     even = np.linspace(b.min(), b.max(), 201)
     if even[1] - even[0] < 0.05 * min(law.bag_sd for law in laws):
         return np.union1d(b, even)
+    near = scan.near_knots(laws, step=0.05, reach=6)
+    near = np.concatenate([-near, near])
     return np.union1d(b, np.concatenate([even, near[(b.min() < near) & (near < b.max())]]))
 
 

@@ -75,7 +75,7 @@ class TuningView(View[Tuning]):
                 for one in best
             ]
             columns.append(Column(_PARAMETERS[name], cells))
-        decimals = self.display.decimals(decimals_for(max(abs(one.value) for one in best)) + 1)
+        decimals = self.display.decimals(decimals_for(min(abs(one.value) for one in best)) + 1)
         columns.append(Column(self._label, [number(one.value, decimals) for one in best]))
         searched = " and ".join(
             f"{_PARAMETERS[name]} from {low:g} to {high:g}"
@@ -94,12 +94,14 @@ class TuningView(View[Tuning]):
                 names = [name for name in found if getattr(found[name], parameter) == end]
                 if not names:
                     continue
-                advice = f"A wider `{_RANGE_ARGUMENTS[parameter]}` might do better."
+                argument = _RANGE_ARGUMENTS[parameter]
+                advice = f" A wider `{argument}` might do better, unless the curve is flat."
                 if end == 0:
-                    advice = "It is best not to threshold at all."
+                    is_built_in = isinstance(found.setting.rule, str)
+                    advice = " It is best not to threshold at all." if is_built_in else ""
                 labels = ", ".join(METHODS[name].label for name in names)
                 notes.append(
-                    f"For {labels}, the best {_PARAMETERS[parameter]} lies on the bound {end:g}. "
+                    f"For {labels}, the best {_PARAMETERS[parameter]} lies on the bound {end:g}."
                     f"{advice}"
                 )
         if found.objective.name == "regret" and len({METHODS[name].v for name in found}) > 1:

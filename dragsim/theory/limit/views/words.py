@@ -83,12 +83,16 @@ def swept_columns(settings: Sequence[Setting]) -> list[Column]:
 
 
 def prior_name(prior: Any) -> str:
-    """Name a scipy.stats distribution with its parameters."""
+    """Name a scipy.stats distribution with its parameters, and its ends if it has them."""
+    name = " ".join(str(getattr(prior, "name", prior)).split())
     if hasattr(prior, "dist"):  # a frozen one of the older kind, whose repr is an address
         named = [f"{key}={value:g}" for key, value in prior.kwds.items()]
         given = [f"{value:g}" for value in prior.args]
-        return f"{prior.dist.name}({', '.join(given + named)})"
-    return " ".join(str(getattr(prior, "name", prior)).split())
+        name = f"{prior.dist.name}({', '.join(given + named)})"
+    if name.startswith("Distribution"):  # SciPy's name for one that has none
+        name = "your own"
+    low, high = prior.support()
+    return f"{name} on [{low:g}, {high:g}]" if math.isfinite(high - low) else name
 
 
 def whole_setting(setting: Setting) -> str:
