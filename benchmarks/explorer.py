@@ -35,22 +35,33 @@ SWEEP = """async () => {
 }"""
 
 
+def busy_time(session):
+    """Return the processor time of the page's thread, in milliseconds: script, layout and paint."""
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    return 1000 * next(one["value"] for one in metrics if one["name"] == "TaskDuration")
+
+
 def main(picture=None):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         run_python("-m", "dragsim", "explore", "--no-open", "--quiet", cwd=folder)
         url = Path(folder, "dragsim-explore.html").as_uri()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         if picture:
-            page = browser.new_page(viewport={"width": 1280, "height": 1440})
+            page = browser.new_page(viewport={"width": 1280, "height": 1412})
             page.goto(url)
             page.screenshot(path=picture)
             return
         for name, address in SETTINGS.items():
             page = browser.new_page(viewport={"width": 1280, "height": 900})
             page.goto(f"{url}#{address}")
-            median, slow = np.quantile(page.evaluate(SWEEP), [0.5, 0.95])
-            detail = f"median {median:.1f} ms, 95th percentile {slow:.1f} ms"
-            report(f"{name}: a slow redraw over a frame", slow / FRAME, at_most=1, detail=detail)
+            session = page.context.new_cdp_session(page)
+            session.send("Performance.enable", {"timeDomain": "threadTicks"})
+            before = busy_time(session)
+            times = page.evaluate(SWEEP)
+            each = (busy_time(session) - before) / len(times)
+            median, slow = np.quantile(times, [0.5, 0.95])
+            detail = f"by the clock, without painting: median {median:.1f} ms, 95% {slow:.1f} ms"
+            report(f"{name}: the page's work over a frame", each / FRAME, at_most=1, detail=detail)
             page.close()
 
 

@@ -9,8 +9,12 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Long runs are shrunk, by options that the examples leave out.
-SMALLER = {"finite": "--reps 50", "study": "--trials 1 --bags 1 --workers 1"}
+# Long runs are shrunk, and no browser is opened, by options that the examples leave out.
+SMALLER = {
+    "finite": "--reps 50",
+    "study": "--trials 1 --bags 1 --workers 1",
+    "explore": "--no-open",
+}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -28,7 +32,7 @@ def test_examples(page, cli):
         for line in re.findall(r"^dragsim (.*)", code.replace("\\\n", ""), re.MULTILINE):
             if "--scheduler" in line or "--data-dir" in line:
                 continue  # tests/runtime/test_backends.py and the next test run these
-            result = cli(f"{line} {SMALLER.get(line.split()[0], '')}")
+            result = cli(line if "--reps" in line else f"{line} {SMALLER.get(line.split()[0], '')}")
             assert result.exit_code == 0, f"{line}: {result.stderr}"
             output = result.stdout
     plt.close("all")

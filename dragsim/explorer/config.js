@@ -51,3 +51,22 @@ export const CONFIG = JSON.parse(byId("config").textContent ?? "");
 export function methodNamed(name) {
   return /** @type {Method} */ (CONFIG.methods.find((method) => method.name === name));
 }
+
+/**
+ * Set an element's properties. One that is set again, even to the same value, costs a layout.
+ * @param {Element} element
+ * @param {Record<string, string | boolean>} properties
+ */
+export function update(element, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (Reflect.get(element, name) !== value) Reflect.set(element, name, value);
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {string} textContent
+ */
+export function write(id, textContent) {
+  update(byId(id), { textContent });
+}

@@ -1,8 +1,8 @@
 // The controls: build those that come from Python, report changes, and show a state.
 
-import { byId, CONFIG } from "./config.js";
+import { byId, CONFIG, update, write } from "./config.js";
 import { fractionRange, READERS, toAddress } from "./state.js";
-import { lineOf, path, shape } from "./svg.js";
+import { lineOf, paint, path, shape } from "./svg.js";
 
 /** @import {Method, State} from "./config.js" */
 
@@ -67,7 +67,9 @@ export function buildControls() {
   for (const method of CONFIG.methods) {
     const row = /** @type {HTMLTableSectionElement} */ (byId("values")).insertRow();
     const heading = Object.assign(document.createElement("th"), { scope: "row" });
-    heading.append(choice("checkbox", "methods", method.name, swatch(method), method.label));
+    const line = document.createElement("span");
+    paint(line, [swatch(method)]);
+    heading.append(choice("checkbox", "methods", method.name, line, method.label));
     row.append(heading, ...[0, 1, 2].map(() => document.createElement("td")));
     row.id = `row-${method.name}`;
     if (method.tau !== null)
@@ -102,23 +104,22 @@ export function afterChange(state, input) {
  * @param {EventTarget | null} typedIn a field that must keep its text, as it is being typed
  */
 export function showState(state, end, typedIn) {
+  update(byId("b"), { step: `${end / 100}` });
   const ranges = { ...CONFIG.ranges, bag_fraction: fractionRange(state.replace), b: [0, end] };
   for (const key of /** @type {const} */ (["rho", "c", "bag_fraction", "b"])) {
     const [low, high] = /** @type {Record<string, number[]>} */ (ranges)[key];
     for (const input of inputs(`[name=${key}]`)) {
-      input.min = `${low}`;
-      input.max = `${high}`;
-      if (input !== typedIn) input.value = `${Number(state[key].toPrecision(6))}`;
+      update(input, { min: `${low}`, max: `${high}` });
+      if (input !== typedIn) update(input, { value: `${Number(state[key].toPrecision(6))}` });
     }
   }
-  inputs("[name=b][type=range]")[0].step = `${end / 100}`;
 
   const [bags] = inputs("[name=bags]");
   const count = state.bags ?? Infinity;
-  bags.max = `${BAG_STOPS.length - 1}`;
-  bags.value = `${BAG_STOPS.findIndex((stop) => (stop ?? Infinity) >= count)}`;
+  const place = BAG_STOPS.findIndex((stop) => (stop ?? Infinity) >= count);
+  update(bags, { max: `${BAG_STOPS.length - 1}`, value: `${place}` });
   bags.setAttribute("aria-valuetext", `${state.bags ?? "infinitely many"}`);
-  byId("bag-count").textContent = `${state.bags ?? "∞"}`;
+  write("bag-count", `${state.bags ?? "∞"}`);
 
   for (const input of inputs("[type=radio]")) {
     input.checked = input.value === `${state[/** @type {keyof State} */ (input.name)]}`;

@@ -1,12 +1,12 @@
 // Hold the state, and redraw the page whenever it changes.
 
-import { byId, CONFIG, methodNamed } from "./config.js";
+import { byId, CONFIG, methodNamed, update, write } from "./config.js";
 import { afterChange, buildControls, showState, swatch } from "./controls.js";
 import { drawCursor, drawPanel, METRICS } from "./panels.js";
 import { lowest } from "./ranking.js";
 import { asCsv, asSvg, save } from "./saving.js";
 import { fromAddress, toAddress } from "./state.js";
-import { scale } from "./svg.js";
+import { paint, scale } from "./svg.js";
 import { fineGrid, largestB, Law } from "./theory.js";
 import { drawWhy } from "./why.js";
 import {
@@ -41,15 +41,18 @@ let state = CONFIG.start;
 let figure;
 /** @type {Panel[]} */
 let panels = [];
+/** @type {DOMRect[]} of the panels, and last of the second picture */
+let sizes = [];
 let addressTimer = 0;
+
+function measure() {
+  sizes = [...CANVASES, byId("why")].map((canvas) => canvas.getBoundingClientRect());
+  // In a hidden frame there is no room, and a resize will follow.
+  for (const size of sizes) size.width = Math.max(size.width, LEAST_WIDTH);
+}
 
 /** @param {EventTarget | null} [typedIn] */
 function redraw(typedIn = null) {
-  // Sizes are read before anything is written, so that the page is laid out only once.
-  const sizes = [...CANVASES, byId("why")].map((canvas) => canvas.getBoundingClientRect());
-  // In a hidden frame there is no room, and a resize will follow.
-  for (const size of sizes) size.width = Math.max(size.width, LEAST_WIDTH);
-
   const duellists = ["bagging", "dragging"];
   const names = new Set([...state.methods, ...duellists]);
   const laws = [...names].map((name) => new Law(methodNamed(name), state));
@@ -63,11 +66,10 @@ function redraw(typedIn = null) {
   panels = METRICS.map((_, k) => drawPanel(figure, k, sizes[k].width, sizes[k].height));
   showValues(state.b);
   const duel = curves.filter(({ law }) => duellists.includes(law.method.name));
-  byId("winners").textContent =
-    shownLaws.length > 1 ? winnersSentence(lowest(figure.curves, grid)) : "";
-  byId("duel").textContent = draggingSentence(lowest(duel, grid));
-  byId("levels").textContent = levelsSentence(state);
-  byId("command").textContent = command(state, shownLaws, end);
+  write("winners", shownLaws.length > 1 ? winnersSentence(lowest(figure.curves, grid)) : "");
+  write("duel", draggingSentence(lowest(duel, grid)));
+  write("levels", levelsSentence(state));
+  write("command", command(state, shownLaws, end));
   showWhy(sizes[CANVASES.length]);
   showState(state, end, typedIn);
 }
@@ -77,13 +79,12 @@ function showWhy({ width, height }) {
   const bagged = new Law(methodNamed(state.pair), state);
   const [unbagged] = CONFIG.methods.filter(({ v, tau }) => v === bagged.method.v && tau === null);
   const plain = new Law(unbagged, state);
-  byId("why").replaceChildren(drawWhy(plain, bagged, state.b, width, height));
-  byId("why-words").textContent = whySentence(plain, bagged, state.b);
-  byId("why-plain").replaceChildren(swatch(unbagged), `${unbagged.label}: the rule itself`);
-  byId("why-bagged").replaceChildren(
-    swatch(bagged.method),
-    `${bagged.method.label}: its mean over bags`,
-  );
+  paint(byId("why"), [drawWhy(plain, bagged, state.b, width, height)]);
+  write("why-words", whySentence(plain, bagged, state.b));
+  paint(byId("plain-line"), [swatch(unbagged)]);
+  paint(byId("bagged-line"), [swatch(bagged.method)]);
+  write("why-plain", `${unbagged.label}: the rule itself`);
+  write("why-bagged", `${bagged.method.label}: its mean over bags`);
 }
 
 /**
@@ -92,18 +93,21 @@ function showWhy({ width, height }) {
  */
 function showValues(b) {
   const atB = figure.curves.map(({ law }) => ({ law, moments: [law.moments(b)] }));
-  byId("at-b").textContent = `at b = ${b}`;
-  for (const cell of byId("values").querySelectorAll("td")) cell.textContent = "";
+  write("at-b", `at b = ${b}`);
+  for (const { name } of CONFIG.methods.filter((one) => !state.methods.includes(one.name))) {
+    for (const cell of byId(`row-${name}`).querySelectorAll("td"))
+      update(cell, { textContent: "" });
+  }
   panels.forEach((panel, k) => {
     const values = atB.map(({ moments }) => shortly(moments[0][panel.metric]));
     const least = Math.min(...values.map(Number));
     atB.forEach(({ law }, row) => {
       const cell = byId(`row-${law.method.name}`).children[k + 1];
-      cell.textContent = values[row];
+      update(cell, { textContent: values[row] });
       cell.classList.toggle("best", Number(values[row]) === least);
     });
     const spoken = atB.map(({ law }, row) => `${law.method.label} ${values[row]}`);
-    CANVASES[k].replaceChildren(panel.group, drawCursor(panel, b, atB));
+    paint(CANVASES[k], [panel.group, drawCursor(panel, b, atB)]);
     CANVASES[k].setAttribute("aria-valuemax", `${figure.end}`);
     CANVASES[k].setAttribute("aria-valuenow", `${b}`);
     CANVASES[k].setAttribute("aria-valuetext", `b = ${b}: ${spoken.join(", ")}`);
@@ -127,7 +131,7 @@ function readAddress() {
   const read = fromAddress(location.hash);
   state = read.state;
   const nonsense = read.ignored.join(", ").slice(0, 200);
-  byId("ignored").textContent = `Part of this link made no sense, and was left out: ${nonsense}`;
+  write("ignored", `Part of this link made no sense, and was left out: ${nonsense}`);
   byId("ignored").hidden = !read.ignored.length;
   redraw();
 }
@@ -168,7 +172,11 @@ byId("save-numbers").addEventListener("click", () => {
   save("dragsim-explore.csv", "text/csv", asCsv(state, figure));
 });
 addEventListener("hashchange", readAddress);
-addEventListener("resize", () => redraw());
+addEventListener("resize", () => {
+  measure();
+  redraw();
+});
 
 buildControls();
+measure();
 readAddress();

@@ -3,11 +3,11 @@
 import { colourOf, label, lineOf, path, rule, scale, shape, ticks } from "./svg.js";
 
 /** @import {Curve} from "./ranking.js" */
-/** @import {Scale} from "./svg.js" */
+/** @import {Scale, Shape} from "./svg.js" */
 /** @import {Moments} from "./theory.js" */
 /**
  * @typedef {{curves: Curve[], grid: number[], end: number}} Figure The grid may go beyond the end.
- * @typedef {{metric: keyof Moments, group: Element, x: Scale, y: Scale, top: number}} Panel
+ * @typedef {{metric: keyof Moments, group: Shape, x: Scale, y: Scale, top: number}} Panel
  */
 
 /** @type {[keyof Moments, string][]} */
@@ -36,26 +36,29 @@ export function drawPanel({ curves, grid, end }, index, width, height) {
   const faint = { opacity: 0.75, "font-size": small ? 10 : 12 };
 
   const group = shape("g", {});
-  group.append(
+  group.children.push(
     label(small ? 2 : x(0), 15, title, { "font-weight": 600, "font-size": small ? 12 : 14 }),
   );
+  for (const b of ticks(0, end, small && end > 5 ? 2 : 5)) {
+    group.children.push(label(x(b), y(0) + 15, `${b}`, { ...faint, "text-anchor": "middle" }));
+  }
+  if (!small) {
+    group.children.push(
+      label(x(end / 2), height - 5, "true coefficient b", { ...faint, "text-anchor": "middle" }),
+    );
+  }
+  // What comes in varying numbers has a group of its own, so that the rest keeps its elements.
+  const levels = shape("g", {});
+  group.children.push(levels);
   for (const value of ticks(0, top, small ? 4 : 6)) {
-    group.append(
+    levels.children.push(
       rule(x(0), y(value), x(end), y(value), value === 0 ? 0.6 : 0.1),
       label(x(0) - 5, y(value) + 4, `${value}`, { ...faint, "text-anchor": "end" }),
     );
   }
-  for (const b of ticks(0, end, small && end > 5 ? 2 : 5)) {
-    group.append(label(x(b), y(0) + 15, `${b}`, { ...faint, "text-anchor": "middle" }));
-  }
-  if (!small) {
-    group.append(
-      label(x(end / 2), height - 5, "true coefficient b", { ...faint, "text-anchor": "middle" }),
-    );
-  }
   for (const { law, moments } of curves) {
     const points = shown.map((b, k) => [x(b), y(moments[k][metric])]);
-    group.append(path(points, lineOf(law.method, small ? 1.6 : 2.2)));
+    group.children.push(path(points, lineOf(law.method, small ? 1.6 : 2.2)));
   }
   return { metric, group, x, y, top };
 }

@@ -1,7 +1,7 @@
 // The figure and its numbers as files.
 
 import { drawPanel, METRICS } from "./panels.js";
-import { label, lineOf, path, shape } from "./svg.js";
+import { label, lineOf, paint, path, shape } from "./svg.js";
 import { evenGrid } from "./theory.js";
 import { settingLine } from "./words.js";
 
@@ -52,8 +52,8 @@ export function asSvg(state, figure) {
   );
   METRICS.forEach((_, index) => {
     const { group } = drawPanel(figure, index, panelWidth, 280);
-    group.setAttribute("transform", `translate(${10 + index * panelWidth} 38)`);
-    picture.append(group);
+    group.attributes.transform = `translate(${10 + index * panelWidth} 38)`;
+    picture.children.push(group);
   });
   figure.curves.forEach(({ law }, index) => {
     const x = width / 2 + 140 * (index - figure.curves.length / 2);
@@ -64,9 +64,11 @@ export function asSvg(state, figure) {
       ],
       lineOf(law.method),
     );
-    picture.append(sample, label(x + 43, 344, law.method.label, { "font-size": 13 }));
+    picture.children.push(sample, label(x + 43, 344, law.method.label, { "font-size": 13 }));
   });
-  return new XMLSerializer().serializeToString(picture);
+  const holder = document.createElement("div");
+  paint(holder, [picture]);
+  return new XMLSerializer().serializeToString(holder.children[0]);
 }
 
 /**

@@ -3,20 +3,54 @@
 /** @import {Method} from "./config.js" */
 /**
  * @typedef {Record<string, string | number>} Attributes
+ * @typedef {{tag: string, attributes: Attributes, children: Shape[], text?: string}} Shape
  * @typedef {(value: number) => number} Scale
  */
 
+/** @type {WeakMap<Element, Shape>} what each element shows now */
+const SHOWN = new WeakMap();
+
 /**
- * Return a new SVG element. Text among its children stays text.
+ * Describe an SVG element.
  * @param {string} tag
  * @param {Attributes} attributes
- * @param {...(Node | string)} children
+ * @param {...Shape} children
+ * @returns {Shape}
  */
 export function shape(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
-  element.append(...children);
-  return element;
+  return { tag, attributes, children };
+}
+
+/** @param {Shape} described */
+function kindOf({ tag, attributes }) {
+  return `${tag} ${Object.keys(attributes)}`;
+}
+
+/**
+ * Make an element's children show some shapes. Only what differs is touched: laying out all the
+ * labels anew would take a third of a frame.
+ * @param {Element} parent
+ * @param {Shape[]} shapes
+ */
+export function paint(parent, shapes) {
+  shapes.forEach((next, k) => {
+    let element = parent.children[k];
+    let before = element && SHOWN.get(element);
+    if (!before || kindOf(before) !== kindOf(next)) {
+      const fresh = document.createElementNS("http://www.w3.org/2000/svg", next.tag);
+      if (element) element.replaceWith(fresh);
+      else parent.append(fresh);
+      element = fresh;
+      before = undefined;
+    }
+    for (const [name, value] of Object.entries(next.attributes)) {
+      if (before?.attributes[name] !== value) element.setAttribute(name, `${value}`);
+    }
+    if (next.text === undefined) paint(element, next.children);
+    else if (before?.text !== next.text) element.textContent = next.text;
+    SHOWN.set(element, next);
+  });
+  while (parent.children.length > shapes.length) parent.children[shapes.length].remove();
 }
 
 /**
@@ -26,7 +60,7 @@ export function shape(tag, attributes, ...children) {
  * @param {Attributes} [attributes]
  */
 export function label(x, y, text, attributes = {}) {
-  return shape("text", { x, y, fill: "currentColor", "font-size": 12, ...attributes }, text);
+  return { ...shape("text", { x, y, fill: "currentColor", "font-size": 12, ...attributes }), text };
 }
 
 /**
@@ -47,7 +81,13 @@ export function rule(x1, y1, x2, y2, opacity) {
  * @param {Attributes} attributes
  */
 export function path(points, attributes) {
-  const places = points.map(([x, y]) => `${Math.round(10 * x) / 10} ${Math.round(10 * y) / 10}`);
+  const places = [];
+  let [lastX, lastY] = [Infinity, Infinity];
+  for (const [x, y] of points) {
+    if (Math.abs(x - lastX) + Math.abs(y - lastY) < 1.5) continue; // too close to see
+    places.push(Math.round(10 * x) / 10, Math.round(10 * y) / 10);
+    [lastX, lastY] = [x, y];
+  }
   return shape("path", { d: places.length ? `M${places.join(" ")}` : "", ...attributes });
 }
 

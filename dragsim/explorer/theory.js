@@ -123,12 +123,22 @@ export class Law {
     const last = Math.floor((b + REACH * this.sd) / this.step);
     const nodes = this.atNodes;
     while (nodes.length <= last) nodes.push(this.predict(nodes.length * this.step));
+    // With h = step/sd, φ(t + h) = φ(t)·exp(−t·h − h²/2), so the weights need no exp of their own.
+    const h = this.step / this.sd;
+    const t = (first * this.step - b) / this.sd;
+    const shrink = Math.exp(-h * h);
+    let factor = Math.exp(-t * h - (h * h) / 2);
+    let weight = pdf(t);
+    let total = 0;
     let sum = 0;
     for (let k = first; k <= last; k++) {
       const deviation = (k < 0 ? -nodes[-k] : nodes[k]) - mean;
-      sum += deviation * deviation * pdf((k * this.step - b) / this.sd);
+      sum += weight * deviation * deviation;
+      total += weight;
+      weight *= factor;
+      factor *= shrink;
     }
-    return (sum * this.step) / this.sd;
+    return sum / total;
   }
 
   /**

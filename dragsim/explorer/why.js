@@ -76,20 +76,22 @@ export function drawWhy(plain, bagged, b, width, height) {
   // The predictors, with the estimates that the test drops shaded.
   const dropped = { x: x(Math.max(low, -plain.c)), y: y(high), height: bottom - y(high) };
   const droppedWidth = x(Math.min(high, plain.c)) - dropped.x;
-  group.append(
+  group.children.push(
     shape("rect", { ...dropped, width: droppedWidth, fill: "currentColor", opacity: 0.06 }),
   );
   if (droppedWidth > 50) {
-    group.append(label(x(0), y(high) + 15, "dropped", { ...faint, "text-anchor": "middle" }));
+    group.children.push(
+      label(x(0), y(high) + 15, "dropped", { ...faint, "text-anchor": "middle" }),
+    );
   }
   for (const value of ticks(low, high, width < 500 ? 6 : 11)) {
     const text = `${value}`.replace("-", "−");
-    group.append(
+    group.children.push(
       label(left - 6, y(value) + 4, text, { ...faint, "text-anchor": "end" }),
       label(x(value), bottom + 15, text, { ...faint, "text-anchor": "middle" }),
     );
   }
-  group.append(
+  group.children.push(
     label(0, 15, width < 500 ? "2. The rule" : "2. The rule turns it into an answer", heading),
     rule(left, bottom, right, bottom, 0.6),
     rule(left, bottom, left, y(high), 0.6),
@@ -100,7 +102,7 @@ export function drawWhy(plain, bagged, b, width, height) {
   // The estimate Z, hanging below its axis.
   const floor = bottom + 21;
   const hanging = z.map((one) => [x(one), floor + (52 * pdf((one - b) / plain.sd)) / pdf(0)]);
-  group.append(
+  group.children.push(
     path([[left, floor], ...hanging, [right, floor]], { fill: "currentColor", opacity: 0.22 }),
     label(0, height - 6, "1. The estimate Z scatters around b", heading),
   );
@@ -109,7 +111,7 @@ export function drawWhy(plain, bagged, b, width, height) {
   const wall = right + 12;
   const room = width - wall - 2;
   const perDensity = (0.42 * room * plain.sd) / pdf(0);
-  group.append(
+  group.children.push(
     label(wall, 15, width < 500 ? "3. Answers" : "3. The answers scatter", heading),
     rule(wall, bottom, wall, y(high), 0.6),
   );
@@ -120,7 +122,7 @@ export function drawWhy(plain, bagged, b, width, height) {
       y(value),
     ]);
     const closed = [[wall, y(law.predict(low))], ...outline, [wall, y(law.predict(high))]];
-    group.append(
+    group.children.push(
       path(closed, { fill: colourOf(law.method), opacity: 0.18 }),
       path(outline, lineOf(law.method, 1.5)),
       path(curve, lineOf(law.method, 2.4)),
@@ -130,7 +132,7 @@ export function drawWhy(plain, bagged, b, width, height) {
   if (atom >= 0.005) {
     const tip = wall + atom * (room - 5);
     const colour = colourOf(plain.method);
-    group.append(
+    group.children.push(
       shape("line", { x1: wall, x2: tip, y1: y(0), y2: y(0), stroke: colour, "stroke-width": 3 }),
       shape("circle", { cx: tip, cy: y(0), r: 4.5, fill: colour }),
       label(wall + 5, y(0) + 20, `${Math.round(100 * atom)}% exactly 0`),
@@ -138,7 +140,7 @@ export function drawWhy(plain, bagged, b, width, height) {
   }
 
   // The truth, on both axes.
-  group.append(
+  group.children.push(
     rule(x(b), floor + 52, x(b), floor, 0.5),
     rule(x(b), bottom, x(b), y(b), 0.35),
     rule(x(b), y(b), width, y(b), 0.35),

@@ -1,12 +1,11 @@
 """Figures for the lecture on blending and bagging."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dragsim.arrays import Floats
+from dragsim.arrays import Floats, Targets
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.methods import METHODS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,50 +13,61 @@ if TYPE_CHECKING:
 _ROUNDS = 100
 
 
-def _pocket() -> Numbers:
-    from dragsim.learn import DraggingClassifier, PocketPerceptron
+def _bagged(learner: Any, X: Floats, y: Targets, **options: float) -> Any:
+    from dragsim.learn import DraggingClassifier
 
-    rng = np.random.default_rng(4)
+    bagging = DraggingClassifier(learner, n_estimators=25, voting="hard", random_state=0)
+    return bagging.set_params(**options).fit(X, y)
+
+
+def _draw_vote(
+    figure: "Figure", learner: Any, numbers: Numbers, title: str, **options: float
+) -> None:
+    """Fit the ensemble again on the stored rows, and draw it."""
+    from dragsim.learn import plot_vote
+
+    X = np.array(numbers["X"])
+    y = np.array(numbers["y"])
+    ax = figure.subplots()
+    plot_vote(_bagged(learner, X, y, **options), X, y, ax=ax)
+    ax.set_title(title)
+    ax.locator_params(nbins=5)
+
+
+def _pocket() -> Numbers:
+    from dragsim.learn import PocketPerceptron
+
     updates = 1000
-    X = rng.uniform(-1, 1, (40, 2))
+    X = np.random.default_rng(4).uniform(-1, 1, (40, 2))
     y = np.where((X > -0.45).all(axis=1), 1, -1)
-    bagging = DraggingClassifier(
-        PocketPerceptron(updates), n_estimators=25, voting="hard", random_state=0
-    )
-    lines = [[*member.intercept_, *member.coef_[0]] for member in bagging.fit(X, y).estimators_]
+    members = _bagged(PocketPerceptron(updates), X, y).estimators_
+    lines = [[*member.intercept_, *member.coef_[0]] for member in members]
     return {"X": X, "y": y, "updates": updates, "lines": lines}
 
 
 def _draw_pocket(numbers: Numbers, figure: "Figure") -> None:
-    ax = figure.subplots()
-    X = np.array(numbers["X"])
-    y = np.array(numbers["y"])
-    x1, x2 = np.meshgrid(*[np.linspace(-1.05, 1.05, 900)] * 2)
-    votes = np.zeros_like(x1)
-    colour = METHODS["bagging"].colour
-    for index, (w0, w1, w2) in enumerate(numbers["lines"]):
-        votes += np.sign(w0 + w1 * x1 + w2 * x2)
-        foot = -w0 / (w1**2 + w2**2) * np.array([w1, w2])  # the line's point nearest to 0
-        ends = foot + np.outer([-3, 3], [-w2, w1]) / np.hypot(w1, w2)
-        ax.plot(*ends.T, color="0.75", linewidth=0.6, label=None if index else "one bag")
-    ax.contourf(x1, x2, votes, levels=[0, np.inf], colors=[colour], alpha=0.1)
-    ax.contour(x1, x2, votes, levels=[0], colors=[colour], linewidths=2, zorder=3)
-    ax.plot([], [], color=colour, linewidth=2, label="their vote")
-    for label, marker in ((1, "o"), (-1, "x")):
-        ax.plot(
-            *X[y == label].T,
-            marker,
-            color="black",
-            markerfacecolor="white",
-            markersize=5,
-            label=f"y = {label:+}",
-        )
-    ax.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), xlabel="$x_1$", ylabel="$x_2$", aspect="equal")
-    ax.set_title(
-        f"{len(numbers['lines'])} bagged pocket perceptrons, {numbers['updates']} updates each"
-    )
-    ax.locator_params(nbins=5)
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    from dragsim.learn import PocketPerceptron
+
+    title = f"{len(numbers['lines'])} bagged pocket perceptrons, {numbers['updates']} updates each"
+    _draw_vote(figure, PocketPerceptron(numbers["updates"]), numbers, title)
+
+
+def _stumps() -> Numbers:
+    from dragsim.learn import DecisionStump
+
+    fraction = 0.15  # small bags disagree, which is what gives their vote its steps
+    X = np.random.default_rng(1).uniform(-1, 1, (80, 2))
+    y = np.where(X.sum(axis=1) > 0, 1, -1)
+    members = _bagged(DecisionStump(), X, y, max_samples=fraction).estimators_
+    cuts = [[member.feature_, member.threshold_] for member in members]
+    return {"X": X, "y": y, "fraction": fraction, "cuts": cuts}
+
+
+def _draw_stumps(numbers: Numbers, figure: "Figure") -> None:
+    from dragsim.learn import DecisionStump
+
+    title = f"{len(numbers['cuts'])} stumps, each on {numbers['fraction']:.0%} of the rows"
+    _draw_vote(figure, DecisionStump(), numbers, title, max_samples=numbers["fraction"])
 
 
 def _truth(X: Floats) -> Floats:
@@ -113,6 +123,7 @@ def _draw_trees(numbers: Numbers, figure: "Figure") -> None:
 
 RECIPES = (
     Recipe("pocket", _pocket, _draw_pocket, (5.4, 4.2), needs_learn=True),
+    Recipe("stumps", _stumps, _draw_stumps, (5.4, 4.2), needs_learn=True),
     # Which of two equally good splits a tree takes can turn on rounding.
     Recipe("bias_variance", _trees, _draw_trees, (5.8, 2.7), tolerance=1e-3, needs_learn=True),
 )

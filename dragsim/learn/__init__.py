@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dragsim.learn.blending.perceptron import PocketPerceptron as PocketPerceptron
     from dragsim.learn.blending.quiz import quiz_blend as quiz_blend
     from dragsim.learn.blending.stump import DecisionStump as DecisionStump
+    from dragsim.learn.blending.vote_plot import plot_vote as plot_vote
     from dragsim.learn.dragging.drssl import DensityRatioClassifier as DensityRatioClassifier
     from dragsim.learn.dragging.drssl import DensityRatioRegressor as DensityRatioRegressor
     from dragsim.learn.dragging.estimators import DraggingClassifier as DraggingClassifier
@@ -51,6 +52,7 @@ _HOMES = {
     "BiasVariance": "learn.blending.bias_variance",
     "PocketPerceptron": "learn.blending.perceptron",
     "DecisionStump": "learn.blending.stump",
+    "plot_vote": "learn.blending.vote_plot",
     "assess": "learn.inference.assessment.assess",
     "Assessment": "learn.inference.assessment.assess",
     "infer": "learn.inference.infer",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 
 from dragsim.arrays import Floats, Targets, frozen
 from dragsim.data.frames import MAX_DENSE_VALUES, Rows, as_rows, unlabeled_rows
+from dragsim.learn.blending.fits import KeptFits, varying_column
 from dragsim.learn.models import inputs, wrapping
 from dragsim.learn.models.copies import Resampled, check_not_pairwise, warn_of_distinct_rows
 from dragsim.learn.models.protocols import Estimator, RandomState
@@ -18,6 +19,10 @@ from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.progress import progress_bar
 from dragsim.runtime.seeds import SKLEARN_SEEDS, resolve_seed, sklearn_seed, stream
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Draw = Callable[[np.random.Generator], Sequence[Any]]
 
@@ -49,6 +54,8 @@ class BiasVariance(Result, Terms):
         Whether ``bias2`` holds the targets' noise too.
     consensus : ndarray
         The mean of the fits, at the test rows.
+    fits : ndarray or None
+        With `keep_fits`, each round's predictions there. `plot_fits` draws them.
     others : dict
         The same terms for each of `compare`, and ``distance``, its mean squared distance from
         the consensus.
@@ -72,9 +79,25 @@ class BiasVariance(Result, Terms):
     votes: bool
     rounds: int
     seed: int
+    _kept: KeptFits | None = None
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+
+    @property
+    def fits(self) -> Floats | None:
+        """The estimator's predictions, as rounds × test rows, if they were kept."""
+        return None if self._kept is None else self._kept.first[1]
+
+    def plot_fits(self, ax: "Axes | Sequence[Axes] | None" = None, *, most: int = 50) -> "Figure":
+        """Draw the first `most` fits around their consensus, with a panel for each estimator.
+
+        Their spread is the variance, and the consensus' distance from the truth is the bias. If
+        just one column of `X_test` varies, they are curves along it. It needs ``keep_fits=True``.
+        """
+        if self._kept is None:
+            raise InputValueError("keep_fits", "the fits were not kept: give `keep_fits=True`")
+        return self._kept.plot(ax, checks.integer("most", most))
 
     def virtual(self, members: int) -> float:
         """Return the expected error of the mean of this many fits, each on fresh data."""
@@ -94,6 +117,7 @@ def bias_variance(
     rounds: int = 200,
     compare: Mapping[str, Estimator] | None = None,
     noisy: bool = False,
+    keep_fits: bool = False,
     random_state: RandomState = None,
     progress: bool = False,
 ) -> BiasVariance:
@@ -120,6 +144,8 @@ def bias_variance(
         Further estimators by name, such as bagged versions, fitted on the same data sets.
     noisy : bool
         Whether `f_test` holds observed targets. The first term is then bias² plus noise.
+    keep_fits : bool
+        Whether the result keeps each round's predictions, as ``fits`` and for ``plot_fits``.
     random_state : int, RandomState or Generator, optional
         For the data sets, and for estimators whose own ``random_state`` is unset.
     progress : bool
@@ -174,15 +200,25 @@ def bias_variance(
     consensus_error = errors[0].mean(axis=0)  # ḡ − f
     consensus = consensus_error + test.truth
     first, *others = (_terms(one, consensus_error) for one in errors)
+    includes_noise = noisy or not callable(draw)
+    kept = None
+    if keep_fits:
+        (name, fits), *rest = (
+            (name, test.shaped(one + test.truth))
+            for (name, _), one in zip(named, errors, strict=True)
+        )
+        truth = test.shaped(test.truth)
+        kept = KeptFits((name, fits), dict(rest), truth, includes_noise, varying_column(test.X))
     return BiasVariance(
         **vars(first),
         name=named[0][0],
         others=dict(zip(compare or {}, others, strict=True)),
-        consensus=frozen(consensus[:, 0] if test.classes is None else consensus),
-        includes_noise=noisy or not callable(draw),
+        consensus=test.shaped(consensus),
+        includes_noise=includes_noise,
         votes=is_classifier(estimator),
         rounds=rounds,
         seed=seed,
+        _kept=kept,
     )
 
 
@@ -202,6 +238,10 @@ class _TestSet:
             self.truth = np.ravel(f_test)[:, None] == self.classes
         else:
             self.truth = inputs.targets(f_test, rows, classes=False)[:, None]
+
+    def shaped(self, values: Floats) -> Floats:
+        """Return a read-only copy for the user, which has the last axis only for classes."""
+        return frozen(values[..., 0] if self.classes is None else values)
 
     def outputs(self, model: Estimator) -> Floats:
         """Return a fitted model's predictions, in the form of the truth."""
