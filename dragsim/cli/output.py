@@ -86,7 +86,7 @@ class Output:
 
     def check_sweep(self, *repeated: Sequence[float] | None) -> None:
         """Refuse a figure too tall for a row at each combination of these options."""
-        from dragsim.theory.limit.views.panels import check_rows
+        from dragsim.theory.limit.views.arrangement import check_rows
 
         if self.figure:
             try:

@@ -76,7 +76,7 @@ def _source(name: str) -> str:
 
 def _state(setting: Setting, methods: Sequence[str], b: float) -> dict[str, Any]:
     """Return the page's state, as config.js describes it."""
-    record = {name: value for name, value in setting.record().items() if name != "x"}
+    record = setting.record_without_x()
     in_order = [name for name in METHODS if name in methods]
     return record | {"methods": in_order, "b": b, "pair": "bagging"}
 

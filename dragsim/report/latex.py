@@ -28,6 +28,7 @@ _WIDTHS = {
     **dict.fromkeys("mw%", 8.4),
     **dict.fromkeys("MW∞…—", 10.3),
 }
+_AS_ZEROS = str.maketrans("123456789", "0" * 9)
 _OTHER_WIDTH = 7.9
 _CODE_POINT_WIDTH = 55.0
 
@@ -69,7 +70,9 @@ def _text_width(text: str) -> float:
 def _column_width(column: Column) -> float:
     if isinstance(column, _Wrapped):
         return _WRAPPED_WIDTH
-    return max(map(_text_width, {column.header, *column.cells}))
+    # All digits are equally wide, so a column of numbers has only a few shapes to measure.
+    shapes = {(type(cell), cell.translate(_AS_ZEROS)) for cell in (column.header, *column.cells)}
+    return max(_text_width(kind(shape)) for kind, shape in shapes)
 
 
 def _width(columns: Sequence[Column], gap: float = _LEAST_GAP) -> float:

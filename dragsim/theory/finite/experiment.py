@@ -16,8 +16,9 @@ from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.theory.finite.designs import Design, Population, population
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
 from dragsim.theory.limit.exact_moments import check_own_rule
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.rules.own import Rule
-from dragsim.theory.limit.setting import Law, Setting, check_sweep_size, method_names
+from dragsim.theory.limit.setting import Setting, check_sweep_size, method_names
 
 THRESHOLDS = ("oracle", "sandwich")
 MAX_LABELED = 1_000_000

@@ -13,11 +13,12 @@ import numpy as np
 
 from dragsim.arrays import Floats
 from dragsim.theory.limit import quadrature
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.normal import FAR, between, pdf, z_score
 from dragsim.theory.limit.quadrature import NODES, PANEL_EDGES, REACH, WEIGHTS
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.rules.piecewise import Piecewise
-from dragsim.theory.limit.setting import Law, Setting
+from dragsim.theory.limit.setting import Setting
 
 _MAX_TRAPEZOID_NODES = 600
 _BLOCK = 128  # values of b at a time, to bound memory

@@ -13,9 +13,10 @@ from dragsim.methods import METHODS
 from dragsim.runtime import checks
 from dragsim.theory.limit import scan
 from dragsim.theory.limit.exact_moments import bias_and_variance
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.moments import PAPERS_METRICS
 from dragsim.theory.limit.rules.own import Rule
-from dragsim.theory.limit.setting import LEAST_RHO, Law, Setting, method_names
+from dragsim.theory.limit.setting import LEAST_RHO, Setting, method_names
 
 Intervals = list[tuple[float, float]]
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from dragsim.arrays import Floats, Indices
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.rules.own import MAX_B
 from dragsim.theory.limit.rules.piecewise import Piecewise
-from dragsim.theory.limit.setting import Law
 
 _ZOOM = np.linspace(0, 1, 33)
 _SETTLED = 1e-11  # of a peak's height, or absolutely below 1
@@ -36,6 +36,13 @@ def far_out(law: Law) -> Floats:
     scale = max(1.0, law.bag_sd, np.abs(law.g.knots).max())
     end = 1e4 * scale if isinstance(law.g, Piecewise) else min(1e4 * scale, MAX_B)
     return end * np.logspace(-4, 0, 25)
+
+
+def distinct(points: Floats) -> Floats:
+    """Sort points, and keep one of any that differ by rounding: twins would halve a bracket."""
+    points = np.unique(points)
+    apart = np.diff(points) > 1e-9 * np.abs(points[1:])
+    return np.compress(np.concatenate([[True], apart]), points)
 
 
 def summits(heights: Floats) -> Indices:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from dragsim.arrays import Floats, frozen
 from dragsim.methods import METHODS
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.theory.limit.rules.own import MAX_B, OwnRule, Rule
-from dragsim.theory.limit.rules.piecewise import PIECES, Piecewise
+from dragsim.theory.limit.law import Law
+from dragsim.theory.limit.rules.own import MAX_B, Rule
+from dragsim.theory.limit.rules.piecewise import PIECES
 
 TEST_SES = ("plain", "own")
 LEAST_RHO = 1e-12  # below it, the weighted methods' variances are within rounding of 0
@@ -23,46 +23,6 @@ MAX_POINTS = 100_001
 MAX_BAGS = 1_000_000
 MAX_SETTINGS = 1000
 MAX_SWEEP_POINTS = 250_000
-
-
-@dataclass(frozen=True)
-class Law:
-    """One method in one setting: Z ~ N(b, v), and each bag applies the rule to Z + √τ·W at c."""
-
-    v: float
-    tau: float  # 0 without bags
-    c: float
-    bags: int | None  # None for infinitely many, or none at all
-    rule: str | Rule
-
-    @cached_property
-    def g(self) -> Piecewise | OwnRule:
-        """The rule at this threshold."""
-        return rule_at(self.rule, self.c)
-
-    @property
-    def sd(self) -> float:
-        """The standard deviation of Z, √v."""
-        return math.sqrt(self.v)
-
-    @property
-    def s(self) -> float:
-        """The standard deviation of a bag's estimate about Z, √τ."""
-        return math.sqrt(self.tau)
-
-    @property
-    def bag_sd(self) -> float:
-        """The standard deviation of a bag's estimate about b, √(v + τ)."""
-        return math.sqrt(self.v + self.tau)
-
-    def predict(self, z: Floats) -> Floats:
-        """Return the predictor m(z): g itself without bags, or its mean over infinitely many."""
-        return self.g(z) if self.tau == 0 else self.g.smoothed(z, self.s)
-
-
-def rule_at(rule: str | Rule, c: float) -> Piecewise | OwnRule:
-    """Return a rule at one threshold."""
-    return OwnRule(rule, c) if isinstance(rule, Rule) else Piecewise(rule, c)
 
 
 @dataclass(frozen=True)
@@ -145,6 +105,10 @@ class Setting:
     def record(self) -> dict[str, Any]:
         """Return the parameters as they stand in CSV and JSON."""
         return self.papers_record() | self.variant_record()
+
+    def record_without_x(self) -> dict[str, Any]:
+        """Return them for a result that has no point of prediction."""
+        return {name: value for name, value in self.record().items() if name != "x"}
 
     def papers_record(self) -> dict[str, Any]:
         """Return those that the paper has."""

@@ -178,3 +178,15 @@ def test_a_best_value_on_a_bound_is_pointed_out():
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
         tune(**options)
+
+
+def test_no_peak_is_lost_between_scan_points_that_nearly_coincide():
+    for c in np.linspace(1, 6, 150):
+        risk = risk_summary(0.7, c, methods="dr-ssl")["dr-ssl"]
+        beside = exact_curves(
+            0.7, c, risk.max_mse_at + np.linspace(-0.3, 0.3, 61), methods="dr-ssl"
+        )
+        assert beside["dr-ssl"].mse.max() < risk.max_mse + 1e-10
+    # At ρ = 0.64, √ρ is all but a point of the even grid of c.
+    best = [tune(rho, rule="scad", methods="dr-ssl")["dr-ssl"].c / rho**0.5 for rho in (0.64, 1)]
+    assert best[0] == pytest.approx(best[1], abs=1e-5)

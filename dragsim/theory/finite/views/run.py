@@ -9,7 +9,7 @@ from dragsim.report.view import Record
 from dragsim.report.words import decimals_for, number, with_error
 from dragsim.theory.finite.result import FiniteResult
 from dragsim.theory.finite.views import words
-from dragsim.theory.limit.views import panels
+from dragsim.theory.limit.views import grids, panels
 from dragsim.theory.limit.views import words as limit_words
 from dragsim.theory.limit.views.curves import CurvesView
 
@@ -82,7 +82,7 @@ class FiniteView(panels.PanelsView[FiniteResult]):
 
     def tables(self, *, compact: bool) -> list[Table]:
         b = self.result.theory.b
-        shown = panels.evenly_spaced(b.size, _SCREEN_ROWS if compact else b.size)
+        shown = grids.evenly_spaced(b.size, _SCREEN_ROWS if compact else b.size)
         # In a paper each table stands alone, and on a screen they follow one another.
         again = "" if compact else f". {self._title()}"
         tables = [self._curves_table(shown), self._variances_table(again)]

@@ -10,7 +10,7 @@ from dragsim.report.words import number, with_error
 from dragsim.theory.finite.result import FiniteResult, FiniteSweep
 from dragsim.theory.finite.views import gaps, words
 from dragsim.theory.finite.views.run import FiniteView
-from dragsim.theory.limit.views import panels
+from dragsim.theory.limit.views import arrangement, panels
 from dragsim.theory.limit.views import words as limit_words
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class FiniteSweepView(panels.PanelsView[FiniteSweep]):
 
     def _gaps_layout(self) -> Layout:
         count = len(self._series())
-        return panels.grid_of(count, min(count, 3), self.display)
+        return arrangement.grid_of(count, min(count, 3), self.display)
 
     def size(self) -> tuple[float, float]:
         width, height = super().size()

@@ -16,8 +16,9 @@ from dragsim.theory.limit import quadrature
 from dragsim.theory.limit.by_method import ByMethod
 from dragsim.theory.limit.exact_moments import check_own_rule, turns
 from dragsim.theory.limit.intervals.level_sets import LevelSets
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.rules.own import Rule
-from dragsim.theory.limit.setting import Law, Setting, grid, method_names
+from dragsim.theory.limit.setting import Setting, grid, method_names
 
 INTERVALS = ("fixed", "smoothed", "percentile")
 _ROUNDING = 1e-14  # an end this close to the target covers it

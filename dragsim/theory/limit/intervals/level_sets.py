@@ -10,9 +10,9 @@ import numpy as np
 
 from dragsim.arrays import Floats, Mask
 from dragsim.theory.limit import scan
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.normal import between, z_score
 from dragsim.theory.limit.quadrature import REACH, Function
-from dragsim.theory.limit.setting import Law
 
 Comparison = Callable[[Floats, Floats], Mask]
 

@@ -9,9 +9,10 @@ import numpy as np
 from dragsim.arrays import Floats
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
-from dragsim.theory.limit.risk import criteria
+from dragsim.theory.limit.law import Law
+from dragsim.theory.limit.risk import bayes, criteria
 from dragsim.theory.limit.rules.piecewise import Piecewise
-from dragsim.theory.limit.setting import Law, Setting
+from dragsim.theory.limit.setting import Setting
 
 Criterion = str | Callable[[Floats, Floats], Any]
 LABELS = {"regret": "largest regret", "bayes": "Bayes risk", "custom": "largest criterion"}
@@ -40,7 +41,7 @@ class Objective:
         if criterion != "bayes" and prior is not None:
             raise InputValueError("prior", 'prior has no effect without `criterion="bayes"`')
         if prior is not None:
-            criteria.check_prior(prior)
+            bayes.check_prior(prior)
         return cls(criterion, prior)
 
     @property
@@ -53,7 +54,7 @@ class Objective:
         if self.criterion == "regret":
             return criteria.largest_regret(law).value
         if self.criterion == "bayes":
-            return criteria.bayes_risk(law, self.prior)
+            return bayes.bayes_risk(law, self.prior)
 
         def on_both_sides(b: Floats, mse: Floats) -> Floats:  # the MSE is even, but the loss?
             return np.maximum(self._own_loss(b, mse), self._own_loss(-b, mse))

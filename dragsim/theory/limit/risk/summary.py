@@ -9,7 +9,7 @@ from dragsim.methods import FOUR
 from dragsim.report.result import Result
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputKeyError, InputValueError
-from dragsim.theory.limit.risk import criteria
+from dragsim.theory.limit.risk import bayes, criteria
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import MAX_SETTINGS, Setting, method_names, thresholds
 
@@ -118,7 +118,7 @@ def risk_summary(
     names = method_names(methods)
     settings[0].check_effect_on(names)
     if prior is not None:
-        criteria.check_prior(prior)
+        bayes.check_prior(prior)
     risks = {
         (name, setting.rho, setting.c): _risk(setting, name, prior)
         for setting in settings
@@ -140,5 +140,5 @@ def _risk(setting: Setting, method: str, prior: Any) -> Risk:
         max_mse_at=mse.b,
         max_regret=at_x(regret.value) if regret else None,
         max_regret_at=regret.b if regret else None,
-        bayes_risk=None if prior is None else at_x(criteria.bayes_risk(law, prior)),
+        bayes_risk=None if prior is None else at_x(bayes.bayes_risk(law, prior)),
     )

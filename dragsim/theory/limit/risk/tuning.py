@@ -173,7 +173,8 @@ def _best(
         law = dataclasses.replace(setting, c=1, bag_fraction=fraction).law(method)
         usual = _USUAL_THRESHOLDS * law.bag_sd / law.c
         low, high = ranges["c"]
-        grid = np.union1d(np.linspace(low, high, 11), usual[(low < usual) & (usual < high)])
+        inside = usual[(1.001 * low < usual) & (1.001 * usual < high)]
+        grid = scan.distinct(np.concatenate([np.linspace(low, high, 11), inside]))
         return _minimum(value, grid, tolerance=1e-7)
 
     fraction = setting.bag_fraction

@@ -1,7 +1,7 @@
 """A user's own rule, and the checks of all that it returns."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -133,9 +133,7 @@ class OwnRule:
         try:
             with np.errstate(all="ignore"):
                 given = call()
-                values = np.asarray(
-                    list(given) if role == "breakpoints" and _is_lazy(given) else given
-                )
+                values = np.asarray(list(given) if isinstance(given, Iterator | set) else given)
         except Exception as error:  # the user's code can raise anything
             hint = ". It is given a whole array" if role != "breakpoints" else ""
             problem = (
@@ -160,9 +158,8 @@ class OwnRule:
         return points
 
     def _checked(self, role: str, function: Callable[[Floats], Any], points: Floats) -> Floats:
-        values = self._numbers(
-            role, lambda: function(points.flatten())
-        )  # a copy, which it may alter
+        copy = points.flatten()  # which the function may alter
+        values = self._numbers(role, lambda: function(copy))
         if values.shape != (points.size,):
             problem = f"has a {role} that maps {points.size} values to shape {values.shape}"
             raise self._unsound(f"{problem}: it must return one for each")
@@ -174,8 +171,3 @@ class OwnRule:
             where = f"{name} = {points.ravel()[first]:.4g}, c = {self._c:g}"
             raise self._unsound(f"gets {what} from its {role} at {where}")
         return values.reshape(points.shape)
-
-
-def _is_lazy(values: object) -> bool:
-    """Tell a generator or a set, which NumPy would take for one object."""
-    return isinstance(values, Iterable) and not isinstance(values, np.ndarray | str)

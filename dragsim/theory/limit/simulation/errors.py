@@ -6,8 +6,8 @@ import numpy as np
 
 from dragsim.arrays import Floats
 from dragsim.runtime.threads import checkpoint
+from dragsim.theory.limit.law import Law, rule_at
 from dragsim.theory.limit.rules.piecewise import Piecewise
-from dragsim.theory.limit.setting import Law, rule_at
 
 BLOCK = 2**17  # values for one step, which bounds both memory and the wait after Ctrl-C
 _B_BLOCK = 16  # values of b for one call of the bagged kernel: 0.2 s at the very worst

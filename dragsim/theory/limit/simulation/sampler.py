@@ -8,8 +8,8 @@ import numpy as np
 from dragsim.arrays import Floats
 from dragsim.runtime.seeds import stream
 from dragsim.runtime.threads import checkpoint
+from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.rules.piecewise import Piecewise
-from dragsim.theory.limit.setting import Law
 from dragsim.theory.limit.simulation import errors
 from dragsim.theory.limit.simulation.bins import Bins, crossings
 

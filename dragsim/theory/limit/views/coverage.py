@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dragsim.methods import METHODS
-from dragsim.report import escape, fitting
+from dragsim.report import fitting
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import number
 from dragsim.theory.limit.intervals.coverage import Coverage, compute
-from dragsim.theory.limit.views import panels, words
+from dragsim.theory.limit.views import arrangement, grids, words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ class CoverageView(View[Coverage]):
 
     def _settings(self) -> Record:
         found = self.result
-        setting = {key: value for key, value in found.setting.record().items() if key != "x"}
+        setting = found.setting.record_without_x()
         return {"interval": found.interval, "level": found.level, **setting}
 
     def records(self) -> list[Record]:
@@ -51,7 +51,7 @@ class CoverageView(View[Coverage]):
 
     def tables(self, *, compact: bool) -> list[Table]:
         found = self.result
-        shown = panels.evenly_spaced(found.b.size, _SCREEN_ROWS if compact else found.b.size)
+        shown = grids.evenly_spaced(found.b.size, _SCREEN_ROWS if compact else found.b.size)
         decimals = self.display.decimals(3)
         columns = [words.b_column(found.b[shown])]
         for quantity, label in _QUANTITIES.items():
@@ -73,11 +73,11 @@ class CoverageView(View[Coverage]):
         return [f"Least coverage on this grid: {'; '.join(least)}."]
 
     def layout(self) -> Layout:
-        return panels.grid_of(2, 2, self.display)
+        return arrangement.grid_of(2, 2, self.display)
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         found = self.result
-        b = panels.fine_grid([found.setting.law(name) for name in found], found.b)
+        b = grids.fine_grid([found.setting.law(name) for name in found], found.b)
         fine = compute(found.setting, b, found.interval, found.level, found.methods)
         for ax, (quantity, label) in zip(axes, _QUANTITIES.items(), strict=True):
             for name in found:
@@ -88,5 +88,4 @@ class CoverageView(View[Coverage]):
         axes[1].set_ylim(0, 1.08 * max(fine[name].length.max() for name in found) or 1)
 
     def decorate(self, figure: "Figure") -> None:
-        fitting.legend_below(figure, *figure.axes[0].get_legend_handles_labels())
-        figure.suptitle(escape.plot_label(self._title()))
+        fitting.title_and_legend(figure, self._title())

@@ -12,7 +12,7 @@ from dragsim.report.words import decimals_for, with_error
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import LEAST_RHO
-from dragsim.theory.limit.views import panels, words
+from dragsim.theory.limit.views import grids, panels, words
 
 _ENGINES = {"exact": "Exact", "mc": "Monte Carlo", "finite": "Finite-sample"}
 _SCREEN_ROWS = 11
@@ -108,7 +108,7 @@ def curves_table(sweep: Sequence[Curves], display: Display, *, compact: bool) ->
     """Return one table for some settings. A sweep's, or one of chosen metrics, marks the best."""
     b = sweep[0].b
     screen_rows = _SCREEN_ROWS if len(sweep) == 1 else _SCREEN_ROWS_IN_A_SWEEP
-    shown = panels.evenly_spaced(b.size, screen_rows if compact else b.size)
+    shown = grids.evenly_spaced(b.size, screen_rows if compact else b.size)
     rows = [(curves, at) for curves in sweep for at in shown]
     keys = words.swept_columns([curves.setting for curves, _ in rows])
     keys.append(words.b_column(b[[at for _, at in rows]]))

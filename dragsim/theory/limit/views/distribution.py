@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dragsim.methods import METHODS
-from dragsim.report import escape, fitting
+from dragsim.report import fitting
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import decimals_for, listed, number
 from dragsim.theory.limit.intervals.distribution import Distribution
-from dragsim.theory.limit.views import panels, words
+from dragsim.theory.limit.views import arrangement, words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ class DistributionView(View[Distribution]):
 
     def _settings(self) -> Record:
         found = self.result
-        setting = {key: value for key, value in found.setting.record().items() if key != "x"}
+        setting = found.setting.record_without_x()
         return {"method": found.method, "b": found.b, **setting}
 
     def records(self) -> list[Record]:
@@ -73,7 +73,7 @@ class DistributionView(View[Distribution]):
         return notes
 
     def layout(self) -> Layout:
-        return panels.grid_of(2, 2, self.display)
+        return arrangement.grid_of(2, 2, self.display)
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         found = self.result
@@ -104,5 +104,4 @@ class DistributionView(View[Distribution]):
             ax.set_xlabel("predictor")
 
     def decorate(self, figure: "Figure") -> None:
-        fitting.legend_below(figure, *figure.axes[0].get_legend_handles_labels())
-        figure.suptitle(escape.plot_label(self._title()))
+        fitting.title_and_legend(figure, self._title())

@@ -8,27 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dragsim.arrays import Floats
 from dragsim.methods import METHODS
 from dragsim.report import escape, fitting
 from dragsim.report.display import METRICS, Display
 from dragsim.report.view import Layout, Shown, View
 from dragsim.runtime.errors import InputValueError
-from dragsim.theory.limit import scan
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import compute
 from dragsim.theory.limit.moments import PAPERS_METRICS
-from dragsim.theory.limit.setting import Law
+from dragsim.theory.limit.views.arrangement import check_rows, grid_of
+from dragsim.theory.limit.views.grids import evenly_spaced, fine_grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MAX_ROWS = 24
 _MAX_POINTS = 11
-_PAGE_WIDTH = 7.5  # inches
-_PANEL_HEIGHT = 2.3
-_LEAST_PANEL_WIDTH = 1.6
 _LONGEST_PLAIN_TITLE = 105  # characters that fit the page's width
 _REFERENCE: dict[str, Any] = {"color": "0.6", "linewidth": 0.8, "zorder": 0}
 
@@ -72,23 +67,6 @@ def metrics_of(display: Display) -> Sequence[str]:
     return display.metrics or PAPERS_METRICS
 
 
-def check_rows(rows: int) -> None:
-    """Refuse a figure too tall to read."""
-    if rows > MAX_ROWS:
-        raise InputValueError(None, f"a figure can show at most {MAX_ROWS} settings, not {rows}")
-
-
-def grid_of(panels: int, abreast: int, display: Display) -> Layout:
-    """Lay panels out `abreast`, or one above another in a figure that is narrow and tall."""
-    width = display.width or (3.6 if panels == 1 else _PAGE_WIDTH)
-    is_tall = display.height is None or display.height > width
-    if width < abreast * _LEAST_PANEL_WIDTH and is_tall:
-        abreast = 1
-    rows = math.ceil(panels / abreast)
-    row_height = min(_PANEL_HEIGHT, 0.55 * width) if panels > 1 else 0.64 * width
-    return Layout(rows, abreast, (width, 0.7 + row_height * rows), blank=rows * abreast - panels)
-
-
 def layout(settings: int, display: Display | None = None) -> Layout:
     """Return a row of panels for each setting; or, for one metric, a grid of the settings."""
     check_rows(settings)
@@ -97,21 +75,6 @@ def layout(settings: int, display: Display | None = None) -> Layout:
     if metrics > 1:
         return grid_of(settings * metrics, metrics, display)
     return grid_of(settings, {1: 1, 2: 2, 4: 2}.get(settings, 3), display)
-
-
-def evenly_spaced(count: int, most: int) -> list[int]:
-    """Return at most `most` of the positions 0 to count − 1, with both ends."""
-    return [round(position) for position in np.linspace(0, count - 1, min(count, most)).tolist()]
-
-
-def fine_grid(laws: Sequence[Law], b: Floats) -> Floats:
-    """Return b with enough points between its ends for the lines to be curves, not chords."""
-    even = np.linspace(b.min(), b.max(), 201)
-    if even[1] - even[0] < 0.05 * min(law.bag_sd for law in laws):
-        return np.union1d(b, even)
-    near = scan.near_knots(laws, step=0.05, reach=6)
-    near = np.concatenate([-near, near])
-    return np.union1d(b, np.concatenate([even, near[(b.min() < near) & (near < b.max())]]))
 
 
 def draw_row(axes: Sequence["Axes"], row: Row, display: Display) -> None:
@@ -161,7 +124,7 @@ def _draw_lines(ax: "Axes", metric: str, curves: Curves) -> None:
         )
 
 
-def point_look(marker: str, colour: str) -> dict[str, Any]:
+def _point_look(marker: str, colour: str) -> dict[str, Any]:
     """Return matplotlib's arguments for a simulated point."""
     return {
         "color": colour,
@@ -177,7 +140,7 @@ def _draw_points(ax: "Axes", metric: str, curves: Curves) -> None:
     marked = np.argsort(curves.b)[evenly_spaced(curves.b.size, _MAX_POINTS)]
     for name in curves:
         values, errors = curves[name].with_error(metric)
-        look = point_look(METHODS[name].marker, METHODS[name].colour)
+        look = _point_look(METHODS[name].marker, METHODS[name].colour)
         ax.errorbar(
             curves.b[marked],
             values[marked],
@@ -208,9 +171,9 @@ def _legend_entries(figure: "Figure", row: Row) -> dict[str, Any]:
     if row.points:
         for name in row.points:
             method = METHODS[name]
-            look = method.line() | point_look(method.marker, method.colour)
+            look = method.line() | _point_look(method.marker, method.colour)
             entries[method.label] = Line2D([], [], **look)
-        entries["simulated ± 2 s.e."] = Line2D([], [], linestyle="none", **point_look("o", "0.35"))
+        entries["simulated ± 2 s.e."] = Line2D([], [], linestyle="none", **_point_look("o", "0.35"))
     return entries
 
 
@@ -220,10 +183,8 @@ def decorate(figure: "Figure", title: str, row: Row, display: Display) -> None:
         if ax.get_xscale() == "linear":
             ax.ticklabel_format(scilimits=(-2, 4))
     entries = _legend_entries(figure, row)
-    is_figure_1 = len(figure.axes) == 3 and display.metrics == () and not display.has_own_look
-    if not (
-        is_figure_1 and not row.title and len(title) <= _LONGEST_PLAIN_TITLE and len(entries) < 6
-    ):
+    is_figure_1 = not (row.title or display.metrics or display.has_own_look)
+    if not is_figure_1 or len(title) > _LONGEST_PLAIN_TITLE or len(entries) > 5:
         fitting.legend_below(figure, list(entries.values()), list(entries))
         figure.suptitle(escape.plot_label(title))
         return

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dragsim.methods import METHODS
-from dragsim.report import escape, fitting
+from dragsim.report import fitting
 from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import decimals_for, number
@@ -18,7 +18,7 @@ from dragsim.theory.limit.exact_moments import mean_squared_error
 from dragsim.theory.limit.risk.criteria import regret
 from dragsim.theory.limit.risk.summary import Risk, RiskSummary
 from dragsim.theory.limit.setting import Setting
-from dragsim.theory.limit.views import panels, words
+from dragsim.theory.limit.views import arrangement, grids, words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,9 +107,9 @@ class RiskSummaryView(View[RiskSummary]):
         return notes
 
     def layout(self) -> Layout:
-        panels.check_rows(len(self.result.settings))
+        arrangement.check_rows(len(self.result.settings))
         abreast = len(self._quantities)
-        return panels.grid_of(abreast * len(self.result.settings), abreast, self.display)
+        return arrangement.grid_of(abreast * len(self.result.settings), abreast, self.display)
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         cells = itertools.product(self.result.settings, self._quantities.items())
@@ -122,7 +122,7 @@ class RiskSummaryView(View[RiskSummary]):
     def _draw_panel(self, ax: "Axes", setting: Setting, quantity: str) -> None:
         laws = {name: setting.law(name) for name in self.result.methods}
         ends = scan.near_knots(laws.values(), step=1, reach=4)[[0, -1]]
-        b = panels.fine_grid(list(laws.values()), ends)
+        b = grids.fine_grid(list(laws.values()), ends)
         for name, law in laws.items():
             method = METHODS[name]
             mse = mean_squared_error(law, b)
@@ -135,6 +135,5 @@ class RiskSummaryView(View[RiskSummary]):
         ax.update_datalim(np.array([[b[0], 0]]))
 
     def decorate(self, figure: "Figure") -> None:
-        fitting.legend_below(figure, *figure.axes[0].get_legend_handles_labels())
         title = f"{words.shared_part(self.result.settings)}.  Points: the largest values."
-        figure.suptitle(escape.plot_label(title))
+        fitting.title_and_legend(figure, title)

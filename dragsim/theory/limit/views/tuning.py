@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dragsim.methods import METHODS
-from dragsim.report import escape, fitting
+from dragsim.report import fitting
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import decimals_for, number
 from dragsim.theory.limit.risk.objective import LABELS
 from dragsim.theory.limit.risk.tuning import Tuning
-from dragsim.theory.limit.views import panels, words
+from dragsim.theory.limit.views import arrangement, words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +34,7 @@ class TuningView(View[Tuning]):
         """Return the settings, without the parameters that were tuned."""
         found = self.result
         prior = found.objective.prior
-        fixed = {key: value for key, value in found.setting.record().items() if key != "x"}
+        fixed = found.setting.record_without_x()
         return {
             "criterion": found.objective.name,
             "prior": None if prior is None else words.prior_name(prior),
@@ -110,7 +110,7 @@ class TuningView(View[Tuning]):
 
     def layout(self) -> Layout:
         count = len(self.result.ranges)
-        return panels.grid_of(count, count, self.display)
+        return arrangement.grid_of(count, count, self.display)
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         found = self.result
@@ -139,5 +139,4 @@ class TuningView(View[Tuning]):
         ax.plot(getattr(best, parameter), best.value, method.marker, color=method.colour)
 
     def decorate(self, figure: "Figure") -> None:
-        fitting.legend_below(figure, *figure.axes[0].get_legend_handles_labels())
-        figure.suptitle(escape.plot_label(f"{self._where()}.  Points: the best."))
+        fitting.title_and_legend(figure, f"{self._where()}.  Points: the best.")
