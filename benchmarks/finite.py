@@ -65,7 +65,7 @@ def speed():
         ours(),
         lambda: [numpy_replication(rng) for _ in range(200)],
         lambda: sklearn_replication(rng),
-        repeats=3,
+        repeats=7,
     )
     rate = 4000 / fast
     report("speed over NumPy", rate * plain / 200, at_least=50, detail=f"{rate:.0f} a second")

@@ -71,6 +71,9 @@ export function buildControls() {
     paint(line, [swatch(method)]);
     heading.append(choice("checkbox", "methods", method.name, line, method.label));
     row.append(heading, ...[0, 1, 2].map(() => document.createElement("td")));
+    const key = Object.assign(document.createElement("span"), { id: `key-${method.name}` });
+    key.append(line.cloneNode(true), method.label);
+    byId("pinned-key").append(key);
     row.id = `row-${method.name}`;
     if (method.tau !== null)
       byId("pairs").append(choice("radio", "pair", method.name, method.label));
@@ -95,6 +98,26 @@ export function afterChange(state, input) {
   const next = { ...state, [key]: READERS[key](text) ?? state[key] };
   if (next.bag_fraction <= fractionRange(next.replace)[1]) return next;
   return key === "replace" ? { ...next, bag_fraction: 0.5 } : state;
+}
+
+/**
+ * Tell whether a field's number is within its range.
+ * @param {HTMLInputElement} input
+ */
+export function isInRange({ valueAsNumber, min, max }) {
+  return Number(min) <= valueAsNumber && valueAsNumber <= Number(max);
+}
+
+/**
+ * Say under a field why its number was not taken.
+ * @param {HTMLInputElement} input
+ */
+export function showRefusal(input) {
+  input.after(byId("refusal"));
+  update(byId("refusal"), {
+    hidden: false,
+    textContent: `Give a number from ${input.min} to ${input.max}.`,
+  });
 }
 
 /**

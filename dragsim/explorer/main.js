@@ -1,7 +1,14 @@
 // Hold the state, and redraw the page whenever it changes.
 
 import { byId, CONFIG, methodNamed, update, write } from "./config.js";
-import { afterChange, buildControls, showState, swatch } from "./controls.js";
+import {
+  afterChange,
+  buildControls,
+  isInRange,
+  showRefusal,
+  showState,
+  swatch,
+} from "./controls.js";
 import { drawCursor, drawPanel, METRICS } from "./panels.js";
 import { lowest } from "./ranking.js";
 import { asCsv, asSvg, save } from "./saving.js";
@@ -11,7 +18,7 @@ import { fineGrid, largestB, Law } from "./theory.js";
 import { drawWhy } from "./why.js";
 import {
   command,
-  draggingSentence,
+  duelSentence,
   levelsSentence,
   shortly,
   whySentence,
@@ -43,6 +50,8 @@ let figure;
 let panels = [];
 /** @type {DOMRect[]} of the panels, and last of the second picture */
 let sizes = [];
+/** @type {State | null} */
+let beforeTyping = null;
 let addressTimer = 0;
 
 function measure() {
@@ -53,8 +62,7 @@ function measure() {
 
 /** @param {EventTarget | null} [typedIn] */
 function redraw(typedIn = null) {
-  const duellists = ["bagging", "dragging"];
-  const names = new Set([...state.methods, ...duellists]);
+  const names = new Set([...state.methods, "bagging", "dragging"]);
   const laws = [...names].map((name) => new Law(methodNamed(name), state));
   const shownLaws = laws.slice(0, state.methods.length);
   const end = largestB(shownLaws);
@@ -65,9 +73,19 @@ function redraw(typedIn = null) {
 
   panels = METRICS.map((_, k) => drawPanel(figure, k, sizes[k].width, sizes[k].height));
   showValues(state.b);
-  const duel = curves.filter(({ law }) => duellists.includes(law.method.name));
   write("winners", shownLaws.length > 1 ? winnersSentence(lowest(figure.curves, grid)) : "");
-  write("duel", draggingSentence(lowest(duel, grid)));
+  /** @param {string} name */
+  const againstBagging = (name) => {
+    const duel = curves.filter(({ law }) => [name, "bagging"].includes(law.method.name));
+    return duelSentence(methodNamed(name).label, lowest(duel, grid));
+  };
+  write("duel", `Here, ${againstBagging("dragging")}.`);
+  write(
+    "second-duel",
+    names.has("dragging-refit") ? `And ${againstBagging("dragging-refit")}.` : "",
+  );
+  for (const { name } of CONFIG.methods)
+    update(byId(`key-${name}`), { hidden: !state.methods.includes(name) });
   write("levels", levelsSentence(state));
   write("command", command(state, shownLaws, end));
   showWhy(sizes[CANVASES.length]);
@@ -80,7 +98,7 @@ function showWhy({ width, height }) {
   const [unbagged] = CONFIG.methods.filter(({ v, tau }) => v === bagged.method.v && tau === null);
   const plain = new Law(unbagged, state);
   paint(byId("why"), [drawWhy(plain, bagged, state.b, width, height)]);
-  write("why-words", whySentence(plain, bagged, state.b));
+  write("why-words", whySentence(plain, bagged, new Law(methodNamed("bagging"), state), state.b));
   paint(byId("plain-line"), [swatch(unbagged)]);
   paint(byId("bagged-line"), [swatch(bagged.method)]);
   write("why-plain", `${unbagged.label}: the rule itself`);
@@ -121,7 +139,7 @@ function showValues(b) {
 function change(next, typedIn = null) {
   state = next;
   redraw(typedIn);
-  byId("ignored").hidden = true;
+  for (const id of ["ignored", "refusal"]) update(byId(id), { hidden: true });
   clearTimeout(addressTimer);
   addressTimer = setTimeout(() => history.replaceState(null, "", toAddress(state)), ADDRESS_DELAY);
 }
@@ -162,9 +180,19 @@ CANVASES.forEach((canvas, k) => {
 });
 document.addEventListener("input", ({ target }) => {
   const input = /** @type {HTMLInputElement} */ (target);
+  if (input.type === "number") beforeTyping ??= state;
   change(afterChange(state, input), input.type === "number" ? input : null);
 });
-document.addEventListener("change", () => showState(state, figure.end, null)); // typing is over
+document.addEventListener("change", ({ target }) => {
+  const input = /** @type {HTMLInputElement} */ (target);
+  // On the way to a refused 10, the page has passed through 1. It must not stay there.
+  if (beforeTyping && !isInRange(input)) {
+    change(beforeTyping);
+    showRefusal(input);
+  }
+  beforeTyping = null;
+  showState(state, figure.end, null);
+});
 byId("save-figure").addEventListener("click", () => {
   save("dragsim-explore.svg", "image/svg+xml", asSvg(state, figure));
 });

@@ -30,9 +30,9 @@ export function drawPanel({ curves, grid, end }, index, width, height) {
   const small = width < 170;
   const shown = grid.filter((b) => b <= end);
   const largest = curves.map(({ moments }) => Math.max(...shown.map((_, k) => moments[k][metric])));
-  const top = 1.04 * Math.max(0.05, ...largest);
+  const top = 1.04 * Math.max(metric === "bias2" ? 0.05 : 1, ...largest);
   const x = scale(0, end, small ? 28 : 38, width - (small ? 7 : 12));
-  const y = scale(0, top, height - (small ? 20 : 38), 28);
+  const y = scale(0, top, height - (small ? 30 : 38), 28);
   const faint = { opacity: 0.75, "font-size": small ? 10 : 12 };
 
   const group = shape("g", {});
@@ -42,10 +42,18 @@ export function drawPanel({ curves, grid, end }, index, width, height) {
   for (const b of ticks(0, end, small && end > 5 ? 2 : 5)) {
     group.children.push(label(x(b), y(0) + 15, `${b}`, { ...faint, "text-anchor": "middle" }));
   }
-  if (!small) {
-    group.children.push(
-      label(x(end / 2), height - 5, "true coefficient b", { ...faint, "text-anchor": "middle" }),
-    );
+  const axisTitle = small ? "true b" : "true coefficient b";
+  group.children.push(
+    label(x(end / 2), height - 4, axisTitle, { ...faint, "text-anchor": "middle" }),
+  );
+  if (metric === "mse") {
+    // Reporting the plain estimate, with no test at all, has an MSE of 1.
+    const hasRoom = !small && y(0) - y(1) > 40;
+    const name = label(x(0.5 * end), y(1) + 14, hasRoom ? "no test" : "", {
+      ...faint,
+      "text-anchor": "middle",
+    });
+    group.children.push(rule(x(0), y(1), x(end), y(1), 0.45), name);
   }
   // What comes in varying numbers has a group of its own, so that the rest keeps its elements.
   const levels = shape("g", {});

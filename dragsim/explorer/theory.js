@@ -170,7 +170,7 @@ export function largestB(laws) {
  * @param {number} needed
  */
 export function roundEnd(needed) {
-  return [5, 10, 20, 50, 100].find((end) => end >= needed) ?? CONFIG.ranges.b[1];
+  return [5, 6, 8, 10, 15, 20, 30, 50, 100].find((end) => end >= needed) ?? CONFIG.ranges.b[1];
 }
 
 /**

@@ -14,6 +14,13 @@ export function chanceOfZero(law, b) {
   return cdf((law.c - b) / law.sd) - cdf((-law.c - b) / law.sd);
 }
 
+/** @param {number} chance */
+export function percent(chance) {
+  if (0 < chance && chance < 1e-4) return "under 0.01%";
+  if (0.99 < chance && chance < 1) return "over 99%";
+  return `${Number((100 * chance).toPrecision(2))}%`;
+}
+
 /**
  * Return pairs of a value of m(Z) and its density, without any atom. The rules never fall.
  * @param {Law} law
@@ -135,7 +142,7 @@ export function drawWhy(plain, bagged, b, width, height) {
     group.children.push(
       shape("line", { x1: wall, x2: tip, y1: y(0), y2: y(0), stroke: colour, "stroke-width": 3 }),
       shape("circle", { cx: tip, cy: y(0), r: 4.5, fill: colour }),
-      label(wall + 5, y(0) + 20, `${Math.round(100 * atom)}% exactly 0`),
+      label(wall + 5, y(0) + 20, `${percent(atom)} at 0`),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { CONFIG } from "./config.js";
 import { cdf } from "./theory.js";
-import { chanceOfZero } from "./why.js";
+import { chanceOfZero, percent } from "./why.js";
 
 /** @import {State} from "./config.js" */
 /** @import {Stretch} from "./ranking.js" */
@@ -40,19 +40,14 @@ export function winnersSentence(stretches) {
 }
 
 /**
- * Say whether dragging loses to bagging.
+ * Say whether a method loses to bagging.
+ * @param {string} label
  * @param {Stretch[]} duel the stretches of those two alone
  */
-export function draggingSentence(duel) {
+export function duelSentence(label, duel) {
   const lost = duel.filter(({ laws }) => laws.every((law) => law.method.name === "bagging"));
-  if (!lost.length) return "Here, dragging is never worse than bagging.";
-  return `Here, dragging is worse than bagging for ${lost.map(where).join(" and ")}.`;
-}
-
-/** @param {number} chance */
-function percent(chance) {
-  if (0 < chance && chance < 1e-4) return "under 0.01%";
-  return `${Number((100 * chance).toPrecision(2))}%`;
+  if (!lost.length) return `${label} is never worse than bagging`;
+  return `${label} is worse than bagging for ${lost.map(where).join(" and ")}`;
 }
 
 /**
@@ -69,16 +64,20 @@ export function levelsSentence({ c, rho, test_se }) {
  * Say what the second picture shows at this b.
  * @param {Law} plain
  * @param {Law} bagged
+ * @param {Law} bagging the method to beat, if `bagged` is another
  * @param {number} b
  */
-export function whySentence(plain, bagged, b) {
-  const [plainMse, baggedMse] = [plain, bagged].map((law) => law.moments(b).mse.toFixed(2));
+export function whySentence(plain, bagged, bagging, b) {
+  const [plainMse, baggedMse, baggingMse] = [plain, bagged, bagging].map((law) =>
+    law.moments(b).mse.toFixed(2),
+  );
+  const rival = bagged.method === bagging.method ? "" : `, and that of plain bagging ${baggingMse}`;
   const bags = bagged.bags === 1 ? "1 bag" : `${bagged.bags} bags`;
   const picture = bagged.bags === null ? "" : ` with ${bags} (the picture has infinitely many)`;
   return (
     `At b = ${b}, ${plain.method.label} answers exactly 0 in ${percent(chanceOfZero(plain, b))} ` +
     `of samples, and has an MSE of ${plainMse}. The MSE of ${bagged.method.label} is ` +
-    `${baggedMse}${picture}.`
+    `${baggedMse}${picture}${rival}.`
   );
 }
 

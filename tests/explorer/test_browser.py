@@ -225,7 +225,9 @@ def test_a_link_shares_the_state(visit):
 
 def test_what_cannot_be_used_changes_nothing(visit):
     page = visit("#methods=base")
-    page.fill("[name=rho][type=number]", "7")
+    page.fill("[name=rho][type=number]", "")
+    page.keyboard.type("10\n")
+    assert page.is_visible("text=Give a number from 0.01 to 1.")
     page.click("[name=methods][value=base]")
     assert text(page, "#command") == f"{FIGURE_1} --method base"
     assert page.input_value("[name=rho][type=number]") == "0.8"

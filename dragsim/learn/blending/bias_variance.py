@@ -93,7 +93,8 @@ class BiasVariance(Result, Terms):
         """Draw the first `most` fits around their consensus, with a panel for each estimator.
 
         Their spread is the variance, and the consensus' distance from the truth is the bias. If
-        just one column of `X_test` varies, they are curves along it. It needs ``keep_fits=True``.
+        just one column of `X_test` varies, they are curves along it. Fits that stray very far
+        leave the picture. It needs ``keep_fits=True``.
         """
         if self._kept is None:
             raise InputValueError("keep_fits", "the fits were not kept: give `keep_fits=True`")

@@ -52,17 +52,14 @@ class KeptFits:
     def _draw(
         self, axes: Sequence["Axes"], panels: Sequence[tuple[str, Floats]], most: int
     ) -> "Figure":
-        if self.along is None:
-            label = "test rows, in order of the consensus"
-            x = np.argsort(np.argsort(self.first[1].mean(axis=0))) + 1.0
-        else:
-            label, x = self.along
-        order = np.argsort(x)
         # Neighbours in the consensus' order are not neighbours in X, so no line joins them.
         fit_style = "-" if self.along else "."
         truth_style = "--" if self.along and not self.is_observed else "."
         truth_label = "observed" if self.is_observed else "truth"
         for ax, (name, fits) in zip(axes, panels, strict=True):
+            ranks = np.argsort(np.argsort(fits.mean(axis=0))) + 1.0
+            label, x = self.along or ("test rows, in order of this consensus", ranks)
+            order = np.argsort(x)
             shown = fits[:most, order].T
             lines = ax.plot(
                 x[order], shown, fit_style, color=style.LIGHT, linewidth=0.5, markersize=1.5
@@ -71,6 +68,13 @@ class KeptFits:
             ax.plot(x[order], fits.mean(axis=0)[order], color=style.DARK, label="their consensus")
             ax.plot(x[order], self.truth[order], truth_style, color="black", label=truth_label)
             ax.set(xlabel=escape.plot_label(label), title=escape.plot_label(name))
+        # One wild fit must not flatten all the others.
+        usual = np.concatenate([self.truth, *(np.median(fits, axis=0) for _, fits in panels)])
+        low, high = np.quantile(usual, [0.02, 0.98])
+        reach = 2 * (high - low) or np.inf
+        for ax in axes:
+            bottom, top = ax.get_ylim()
+            ax.set_ylim(max(bottom, low - reach), min(top, high + reach))
         axes[0].set_ylabel("prediction")
         figure = axes[0].get_figure(root=True)
         assert figure is not None

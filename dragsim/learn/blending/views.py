@@ -136,7 +136,7 @@ class BiasVarianceView(View[BiasVariance]):
         return {"settings": {"rounds": self.result.rounds, "seed": self.result.seed}}
 
     def tables(self, *, compact: bool) -> list[Table]:
-        decimals = self.display.decimals(decimals_for(max(row.mse for row in self._rows)))
+        decimals = self.display.decimals(decimals_for(min(row.mse for row in self._rows[:-1])))
         columns = [Column("estimator", self._names, left=True)]
         for term, header in self._headers.items():
             cells = [

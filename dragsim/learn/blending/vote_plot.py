@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MAX_CLASSES = 8
-_MARKERS = "xo^sv+D*"
+MAX_CLASSES = 10
+_MARKERS = "xo^sv+D*<p"
+_SHADES = [f"C{index}" for index in range(MAX_CLASSES)]
 _MEMBER: dict[str, Any] = {"colors": "0.7", "linewidths": 0.6, "linestyles": "solid"}
 _VOTE_COLOUR = METHODS["bagging"].colour
 
@@ -46,7 +47,8 @@ def plot_vote(
     ----------
     ensemble : fitted estimator
         One with ``estimators_``: dragging, a blend, or scikit-learn's bagging, forests, AdaBoost,
-        voting or stacking. It may be the last step of a pipeline, or inside a search.
+        voting or stacking. It may be the last step of a pipeline, or inside a search. A
+        classifier may have up to ten classes.
     X : array or DataFrame
         Rows like those that it was fitted on. They are drawn, and set the picture's range.
     y : array, optional
@@ -160,16 +162,20 @@ def _add_keys(ax: "Axes", members: int, vote: str) -> None:
 def _draw_classes(
     ax: "Axes", plane: Plane, ensemble: Estimator, rows: Rows, members: int, y: Targets | None
 ) -> None:
+    from matplotlib.colors import to_rgba
+
     predicted = ensemble.predict(rows)
     classes = ensemble.classes_
-    for index, label in enumerate(classes):
+    shades = ["white", _VOTE_COLOUR] if len(classes) == 2 else _SHADES
+    for index, (label, shade) in enumerate(zip(classes, shades, strict=False)):
         inside = np.where(predicted == label, 1.0, -1.0)
-        if index > 0 and inside.max() > 0:  # each further class is a shade darker
-            shade = 0.1 if len(classes) == 2 else 0.3 * index / (len(classes) - 1)
-            heights = inside.reshape(plane.x.shape)
-            ax.contourf(
-                plane.x, plane.y, heights, levels=[0, 2], colors=[_VOTE_COLOUR], alpha=shade
-            )
+        if inside.max() < 0:
+            continue
+        fill = to_rgba(shade, 0.15)
+        ax.contourf(plane.x, plane.y, inside.reshape(plane.x.shape), levels=[0, 2], colors=[fill])
+        key = escape.plot_label(f"voted {label}")
+        ax.fill([], [], facecolor=fill, edgecolor="0.7", linewidth=0.5, label=key)
+        if index > 0:  # the first class's edges are the others'
             plane.outline(ax, inside, colors=[_VOTE_COLOUR], linewidths=2, zorder=2.5)
     for member, seen in _members(ensemble, rows, members):
         for heights in _sides(member, seen):

@@ -10,7 +10,7 @@ from sklearn.ensemble import BaggingClassifier, GradientBoostingClassifier, Rand
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 
 from dragsim import InputError
 from dragsim.learn import (
@@ -130,3 +130,13 @@ def test_fits_of_several_columns_are_in_the_consensus_order():
     np.testing.assert_allclose(
         parts.plot_fits().axes[0].lines[4].get_ydata(), np.sort(parts.consensus)
     )
+
+
+def test_one_wild_learner_hides_neither_the_others_numbers_nor_their_picture():
+    wild = {"wild": make_pipeline(PolynomialFeatures(15), LinearRegression())}
+    grid = np.linspace(-1, 1, 30)[:, None]
+    options = {"rounds": 20, "compare": wild, "keep_fits": True, "random_state": 0}
+    parts = bias_variance(LinearRegression(), draw, grid, grid[:, 0] ** 2, **options)
+    assert parts.others["wild"].mse > 1e6
+    assert f"{parts.mse:.3f}±" in str(parts)
+    assert np.ptp(parts.plot_fits().axes[0].get_ylim()) < 100

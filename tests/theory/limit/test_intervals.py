@@ -129,3 +129,9 @@ def test_a_bagged_indicator_is_uniform():
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
         coverage(**options)
+
+
+def test_a_level_just_under_a_peak_is_not_lost_between_the_grids_points():
+    hill = distribution("base", 0, rule=Rule(lambda z, c: -((z - 0.53) ** 2)))
+    expected = stats.norm.cdf(0.54) - stats.norm.cdf(0.52)
+    assert 1 - hill.cdf(-1e-4) == pytest.approx(expected, abs=1e-12)

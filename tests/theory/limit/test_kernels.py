@@ -76,3 +76,10 @@ def test_the_bins_lose_nothing_of_the_draws(twins, rule, setting):
         np.testing.assert_allclose(found[name].variance, error.var(axis=0), **close)
         se = (error**2).std(axis=0, ddof=1) / np.sqrt(size)
         np.testing.assert_allclose(found[name].mse_se, se, **close)
+
+
+def test_values_of_b_closer_than_the_bins_lookup():
+    b = np.r_[1.5 + np.arange(40) * 1e-4, 4]
+    z = b + stream(0, 0).standard_normal(2**16)[:, None]
+    found = mc_curves(b=b, draws=2**16, rng=0, methods="base")["base"]
+    np.testing.assert_allclose(found.bias, np.mean(z * (abs(z) > 1.96) - b, axis=0), atol=1e-12)

@@ -8,6 +8,7 @@ from scipy import integrate, stats
 
 from dragsim import InputError, Rule, exact_curves, risk_summary, tune
 from dragsim.methods import METHODS
+from dragsim.theory.limit import scan
 
 
 def donoho_johnstone(b, mse):
@@ -180,13 +181,9 @@ def test_bad_input(options, message):
         tune(**options)
 
 
-def test_no_peak_is_lost_between_scan_points_that_nearly_coincide():
-    for c in np.linspace(1, 6, 150):
-        risk = risk_summary(0.7, c, methods="dr-ssl")["dr-ssl"]
-        beside = exact_curves(
-            0.7, c, risk.max_mse_at + np.linspace(-0.3, 0.3, 61), methods="dr-ssl"
-        )
-        assert beside["dr-ssl"].mse.max() < risk.max_mse + 1e-10
-    # At ρ = 0.64, √ρ is all but a point of the even grid of c.
-    best = [tune(rho, rule="scad", methods="dr-ssl")["dr-ssl"].c / rho**0.5 for rho in (0.64, 1)]
-    assert best[0] == pytest.approx(best[1], abs=1e-5)
+def test_no_peak_is_lost_between_scan_points_that_differ_by_rounding():
+    b = scan.distinct(np.array([0, 0.3, 0.1 + 0.2, 0.6]))
+    for peak in (0.2, 0.4):
+        found = scan.summits(-((b - peak) ** 2).round(9))
+        top, _ = scan.climb(lambda b, peak=peak: -((b - peak) ** 2), b[found - 1], b[found + 1])
+        assert top == pytest.approx([peak], abs=1e-5)
