@@ -61,18 +61,18 @@ def ours(**options):
 
 def speed():
     rng = np.random.default_rng(0)
-    fast, plain, assembled = best_times(
-        ours(),
+    default, plain, assembled = best_times(
+        ours(reps=20_000),
         lambda: [numpy_replication(rng) for _ in range(200)],
         lambda: sklearn_replication(rng),
-        repeats=7,
+        repeats=5,
     )
-    rate = 4000 / fast
+    rate = 20_000 / default
     report("speed over NumPy", rate * plain / 200, at_least=50, detail=f"{rate:.0f} a second")
     report("speed over scikit-learn", rate * assembled)
-    hard, *others = best_times(*(ours(rule=rule) for rule in ("hard", "soft", "scad")), repeats=3)
+    fast, *others = best_times(*(ours(rule=rule) for rule in ("hard", "soft", "scad")), repeats=3)
     for rule, other in zip(("soft", "scad"), others, strict=True):
-        report(f"time of {rule} over hard", other / hard, at_most=1.5)
+        report(f"time of {rule} over hard", other / fast, at_most=1.5)
     for name, options in {
         "subagging": {"replace": False, "bag_fraction": 0.5},
         "dragging-refit": {"methods": "dragging-refit"},

@@ -180,7 +180,10 @@ def _built_in(name: str) -> _Model:
 
 
 def _uniform(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    return rng.uniform(-math.sqrt(3), math.sqrt(3), shape)
+    x = rng.random(shape)  # the numbers of rng.uniform, in less time
+    x *= 2 * math.sqrt(3)
+    x -= math.sqrt(3)
+    return x
 
 
 def _normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:

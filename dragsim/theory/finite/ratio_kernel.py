@@ -16,7 +16,7 @@ _BLOCK = 512
 _MAX_STEPS = 200
 _SETTLED = 1e-6  # a step this short leaves an error near its square
 _LOG_2 = math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13))  # good to 2e-16 within ±log(2)/2
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12))  # good to 7e-15 within ±log(2)/2
 
 
 @vectorised
@@ -75,12 +75,18 @@ def _add_derivatives(
     theta: Floats, x: Floats, sign: float, gradient: Floats, curvature: Floats, work: Floats
 ) -> None:
     """Add the derivatives of Σ log(1 + exp(sign·θᵀφ)). The Hessian's (j, k) is curvature[j + k]."""
+    is_constant = not theta[1:].any()  # as at the first step
+    constant = math.exp(-abs(theta[0]))
     for start in range(0, x.size, _BLOCK):
         block = x[start : start + _BLOCK]
         first = work[0, : block.size]
         second = work[1, : block.size]
         _polynomial(theta, block, first)
-        _decay(first, second, work[2])
+        if is_constant:
+            for i in range(block.size):
+                second[i] = constant
+        else:
+            _decay(first, second, work[2])
         for i in range(block.size):
             # With p = expit(sign·θᵀφ), `large` is max(p, 1 − p), and small·large the other.
             small = second[i]

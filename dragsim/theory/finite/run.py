@@ -95,7 +95,7 @@ def finite_curves(
         Whether the test uses the true V₁, or its estimate from the labelled rows.
     methods : str or sequence of str
         Which of the five methods to report. ``dragging-refit`` solves eq. 2 in every bag, which
-        takes some thirty times as long. The others' results do not depend on the choice.
+        takes some forty times as long. The others' results do not depend on the choice.
     rng, workers, progress
         As in `mc_curves`.
     store : path, optional

@@ -164,7 +164,7 @@ def bag_errors(
     for r in range(offsets.shape[0]):
         row = offsets[r]
         for j in range(bags):
-            running[j + 1] = running[j] + row[j] / bags
+            running[j + 1] = running[j] + row[j] * (1 / bags)
         for i in range(b.size):
             starts[i] = 0
             errors[r, i] = 0.0
