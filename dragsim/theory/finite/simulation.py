@@ -89,9 +89,8 @@ class _Runner:
                     totals.add(chunk, sums)
                     if totals.reps >= min(LEAST_REPS, procedure.reps) and largest_se() <= target:
                         return
-            expected = (
-                totals.reps * min(largest_se() / target, 1e100) ** 2
-            )  # s.e. falls like 1/√reps
+            # A standard error falls like 1/√reps.
+            expected = totals.reps * min(largest_se() / target, 1e100) ** 2
             if expected > procedure.reps and not procedure.is_capped:
                 raise InputValueError(
                     "target_se",
