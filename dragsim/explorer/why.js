@@ -33,11 +33,12 @@ function densityOut(law, b, z) {
   const pairs = [];
   for (let k = 1; k < z.length; k++) {
     const rise = values[k] - values[k - 1];
-    // A cell's probability, spread over the values that it is sent to.
-    const density = rise > 0 ? (below[k] - below[k - 1]) / rise : 0;
     const isJump = law.s === 0 && rise > 2 * (z[k] - z[k - 1]);
-    if (isJump || rise <= 0) pairs.push([values[k - 1], 0], [values[k], 0]);
-    else pairs.push([(values[k - 1] + values[k]) / 2, density]);
+    // Judged at the cell's middle, as an end may lie a rounding error beyond the threshold.
+    const isDropped = law.s === 0 && Math.abs(z[k - 1] + z[k]) / 2 <= law.c;
+    if (isJump || isDropped || rise <= 0) pairs.push([values[k - 1], 0], [values[k], 0]);
+    // A cell's probability, spread over the values that it is sent to.
+    else pairs.push([(values[k - 1] + values[k]) / 2, (below[k] - below[k - 1]) / rise]);
   }
   return pairs;
 }

@@ -212,6 +212,15 @@ def test_the_drawn_densities_are_those_of_distribution(visit, rule):
     assert np.divide(means, areas[1]) == pytest.approx([plain.mean, bagged.mean], abs=0.04)
 
 
+@pytest.mark.parametrize("c", [0.8, 1.2, 1.6, 2.4])
+def test_the_soft_rules_atom_is_not_drawn_as_a_density(visit, c):
+    shape = visit(f"#rule=soft&c={c}&b=2").locator("#why path[opacity='0.18']").first
+    x = np.array(shape.get_attribute("d")[1:].split(), float)[::2]
+    room = float(shape.evaluate("path => path.ownerSVGElement.clientWidth")) - x[0]
+    # The rule only shifts Z, whose own peak is drawn at 0.42 of the room.
+    assert x.max() - x[0] <= 0.42 * room
+
+
 def test_a_link_shares_the_state(visit):
     page = visit()
     page.fill("[name=c][type=number]", "3.3")
