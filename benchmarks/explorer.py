@@ -60,8 +60,9 @@ def main(picture=None):
             times = page.evaluate(SWEEP)
             each = (busy_time(session) - before) / len(times)
             median, slow = np.quantile(times, [0.5, 0.95])
-            detail = f"by the clock, without painting: median {median:.1f} ms, 95% {slow:.1f} ms"
-            report(f"{name}: the page's work over a frame", each / FRAME, at_most=1, detail=detail)
+            clock = f"{slow:.1f} ms, and the median {median:.1f} ms, without painting"
+            report(f"{name}: 95th percentile over a frame", slow / FRAME, at_most=1, detail=clock)
+            report(f"{name}: mean processor time over a frame", each / FRAME, at_most=1)
             page.close()
 
 
