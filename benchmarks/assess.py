@@ -12,7 +12,7 @@ from tables import TUNED_ON, Case
 from timing import best_times, peak_memory, report, run_python
 
 from dragsim import DragsimWarning
-from dragsim.data.sample import gathered
+from dragsim.data.gathering import gathered
 from dragsim.learn import assess, infer
 from dragsim.learn.inference.assessment import verdict
 from dragsim.learn.inference.assessment.rho import coefficient, working_fit

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from dragsim.runtime.lazy import exports
 
 if TYPE_CHECKING:
+    from dragsim.data.gathering import read_data as read_data
     from dragsim.data.sample import Data as Data
-    from dragsim.data.sample import read_data as read_data
     from dragsim.learn.blending.ambiguity import Ambiguity as Ambiguity
     from dragsim.learn.blending.ambiguity import ambiguity as ambiguity
     from dragsim.learn.blending.bias_variance import BiasVariance as BiasVariance
@@ -60,7 +60,7 @@ _HOMES = {
     "Estimate": "learn.inference.estimates.estimate",
     "predict": "learn.inference.predict",
     "Prediction": "learn.inference.predict",
-    "read_data": "data.sample",
+    "read_data": "data.gathering",
     "Data": "data.sample",
 }
 __all__ = list(_HOMES)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from dragsim import DragsimWarning
-from dragsim.data.sample import gathered
+from dragsim.data.gathering import gathered
 from dragsim.learn import KuLSIF
 
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from dragsim import defaults
 from dragsim.data.frames import Rows
-from dragsim.data.sample import Data, gathered
+from dragsim.data.gathering import gathered
+from dragsim.data.sample import Data
 from dragsim.learn.inference import questions
 from dragsim.learn.inference.estimates.estimate import Estimate, Interval
 from dragsim.learn.inference.held_out import SHIFT_STREAM

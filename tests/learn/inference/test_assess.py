@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from dragsim.data.sample import gathered
+from dragsim.data.gathering import gathered
 from dragsim.learn import assess
 from dragsim.learn.inference.assessment.rho import working_fit
 from dragsim.learn.inference.assessment.verdict import better_predictor

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from dragsim import defaults
 from dragsim.data.frames import Rows
-from dragsim.data.sample import Data, gathered
+from dragsim.data.gathering import gathered
+from dragsim.data.sample import Data
 from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison
 from dragsim.learn.dragging.learners import LearnerChoice
 from dragsim.learn.inference.assessment import snippet, verdict
