@@ -8,6 +8,7 @@ Later releases add probes. One that a record holds is never changed.
 """
 
 import csv
+import enum
 import functools
 import importlib
 import inspect
@@ -128,6 +129,68 @@ def inference(target=None, **options):
     return learn.infer(X, y if target is None else target(y), U, rng=3, **options)
 
 
+def designed(**options):
+    """Return `infer` on 40 clusters of nine rows, of which each third row has a label."""
+    rng = np.random.default_rng(12)
+    cluster = np.repeat(np.arange(40), 9)
+    table = pd.DataFrame({"x": rng.normal(size=360), "z": rng.normal(size=360)})
+    y = 2 * table["x"] + table["z"] ** 2 + rng.normal(size=40)[cluster]
+    columns = {
+        "cluster": cluster,
+        "strata": np.where(table["z"] > 0, "upper", "lower"),
+        "probability": np.where(table["z"] > 0, 0.3, 0.4),
+        "weights": rng.uniform(1, 3, 360),
+    }
+    design = {name: columns[name] for name in columns if options.pop(name, False)}
+    return learn.infer(table, y.where(np.arange(360) % 3 == 0), **design, **options)
+
+
+def chosen(**options):
+    X, y, _, U = rows()
+    return learn.choose(X, y, U, count=40, rng=7, **options)
+
+
+def sample(rng, n, law):
+    return law.rvs(n, random_state=rng)
+
+
+def z_interval(x, n):
+    return {"estimate": x.mean() if x[0] < 2 else np.nan, "se": x.std(ddof=1) / np.sqrt(n)}
+
+
+def jittered(x, rng):
+    return np.median(x) + rng.normal()
+
+
+def simulation(**options):
+    grid = {"n": [5, 20], "law": [stats.t(3), stats.norm(scale=2)]}
+    return dragsim.simulate(
+        sample, [z_interval, jittered], 0, grid=grid, rng=8, workers=1, **options
+    )
+
+
+def levels():
+    """Return a study whose levels have each kind of label that seeds its data."""
+    Law = enum.Enum("Law", ["WIDE"], module="probes")
+    kinds = [None, "t", True, 0.5, np.inf, (1, 2.0), np.abs, sample, Law.WIDE, {"a": 1}]
+    return dragsim.simulate(
+        lambda rng, kind: rng.normal(size=2), np.sort, [0, 1], grid={"kind": kinds}, reps=5, rng=9
+    )
+
+
+def selection(**options):
+    V = np.array([[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 1]])
+    problem = dragsim.Problem([2, 0, -1], V, V / 2, keep=options.pop("keep", ()))
+    return dragsim.selection_curves(problem, scale=[0, 1.5], draws=3000, rng=10, **options)
+
+
+def finite_selection(target, **options):
+    X = rows()[3]
+    y = X[:, 0] + X[:, 1] ** 2 + np.random.default_rng(13).normal(size=300)
+    sizes = {"n": 60, "unlabeled": 200, "bags": 5, "reps": 4, "workers": 1}
+    return learn.finite_selection(X, target(y), **sizes, **options)
+
+
 B = [-1, 0, 2.5]
 SMALL = {"b": B, "reps": 120, "bags": 6, "rng": 3}
 CELL = {"labeled": 30, "unlabeled": 60, "trials": 3, "bags": 4, "rng": 5, "workers": 1}
@@ -198,6 +261,25 @@ RESULTS = {
     "predict by dragging": lambda: learn.predict(
         table_data(), rows=later_rows(), method="dragging", bags=4, workers=1
     ),
+    "simulate": lambda: simulation(reps=60),
+    "simulate to a target": lambda: simulation(target_se={"bias": 0.06}).at(n=5, law="t(3)"),
+    "simulate with levels": levels,
+    "summarise": lambda: dragsim.summarise(
+        simulation(reps=30).replications(), 0, se="se", method="method", by=["n", "law"]
+    ),
+    "selection_curves": selection,
+    "selection_curves backward": lambda: selection(rule="backward", bags=4, keep=[0]),
+    "selection_curves subset": lambda: selection(rule="subset", test_se="own"),
+    "selection_curves soft": lambda: selection(rule="soft", focus="b1"),
+    "finite_selection": lambda: finite_selection(np.array),
+    "finite_selection of classes": lambda: finite_selection(lambda y: y > 1, rule="backward"),
+    "choose": chosen,
+    "choose for slopes": lambda: chosen(terms=[0, 1]),
+    "infer in clusters": lambda: designed(cluster=True, terms=["x"]),
+    "infer in strata": lambda: designed(strata=True, terms=["x"]),
+    "infer with chances": lambda: designed(probability=True),
+    "infer with weights": lambda: designed(weights=True, quantile=0.5),
+    "infer in weighted clusters": lambda: designed(cluster=True, weights=True),
 }
 
 
