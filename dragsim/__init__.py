@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from dragsim.theory.limit.intervals.distribution import Distribution as Distribution
     from dragsim.theory.limit.intervals.distribution import distribution as distribution
     from dragsim.theory.limit.moments import Moments as Moments
+    from dragsim.theory.limit.montecarlo.run import mc_curves as mc_curves
     from dragsim.theory.limit.ranking import wins as wins
     from dragsim.theory.limit.risk.summary import RiskSummary as RiskSummary
     from dragsim.theory.limit.risk.summary import risk_summary as risk_summary
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
     from dragsim.theory.limit.rules.own import Rule as Rule
     from dragsim.theory.limit.rules.paper import g as g
     from dragsim.theory.limit.rules.paper import g_bagged as g_bagged
-    from dragsim.theory.limit.simulation.montecarlo import mc_curves as mc_curves
     from dragsim.theory.limit.sweep import Sweep as Sweep
     from dragsim.theory.limit.sweep import sweep_curves as sweep_curves
     from dragsim.theory.selection.curves import selection_curves as selection_curves
@@ -55,7 +55,7 @@ _HOMES = {
     "Method": "methods",
     "Rule": "theory.limit.rules.own",
     "exact_curves": "theory.limit.exact",
-    "mc_curves": "theory.limit.simulation.montecarlo",
+    "mc_curves": "theory.limit.montecarlo.run",
     "Curves": "theory.limit.curves",
     "Moments": "theory.limit.moments",
     "wins": "theory.limit.ranking",

@@ -2,7 +2,7 @@ from pathlib import Path
 
 SCRIPT = """
 import logging, numpy as np
-from dragsim.theory.limit.simulation.kernels import add_powers
+from dragsim.theory.limit.montecarlo.kernels import add_powers
 logging.basicConfig(level="INFO")
 sums = np.zeros((4, 1))
 add_powers()(np.array([[3.0]]), np.zeros(1), sums)

@@ -12,7 +12,7 @@ from dragsim.theory.finite.experiment import Experiment
 from dragsim.theory.finite.identity import methods_suffix
 from dragsim.theory.finite.replication import Fits, replications
 from dragsim.theory.limit.moments import Moments, sample_moments
-from dragsim.theory.limit.simulation import errors
+from dragsim.theory.limit.montecarlo import errors
 
 _CHUNK_WORK = 2**26  # it fixes which random numbers a replication gets, so stores depend on it
 COUNTS = ("failures", "bag_failures", "capped")
@@ -21,7 +21,7 @@ COUNTS = ("failures", "bag_failures", "capped")
 def load_kernels(experiment: Experiment) -> None:
     """Compile or load the kernels in the calling thread."""
     from dragsim.theory.finite import bag_kernel, ratio_kernel
-    from dragsim.theory.limit.simulation import kernels
+    from dragsim.theory.limit.montecarlo import kernels
 
     ratio_kernel.solve_weights()
     for plan in {experiment.plan, *experiment.plans.values()}:
@@ -66,7 +66,7 @@ class Chunk:
         two methods, the square of the difference of their error² − centre². ``variances`` has the
         powers of β̂'s and β̃'s errors, and of the variance among dragging's bags.
         """
-        from dragsim.theory.limit.simulation import kernels
+        from dragsim.theory.limit.montecarlo import kernels
 
         centres = _centres(self.experiment, self.b)
         first, second = np.transpose(_pairs(self.experiment))

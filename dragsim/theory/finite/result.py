@@ -13,7 +13,7 @@ from dragsim.theory.finite.chunks import Totals
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import compute
 from dragsim.theory.limit.moments import Moments
-from dragsim.theory.limit.simulation.agreement import Agreement, agreement
+from dragsim.theory.limit.montecarlo.agreement import Agreement, agreement
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from dragsim.runtime.threads import worker_count
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import compute
 from dragsim.theory.limit.moments import Moments
+from dragsim.theory.limit.montecarlo.agreement import Agreement, agreement
+from dragsim.theory.limit.montecarlo.run import MonteCarlo, check_draws, simulate
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import Setting, check_sweep_size, grid, thresholds
-from dragsim.theory.limit.simulation.agreement import Agreement, agreement
-from dragsim.theory.limit.simulation.montecarlo import MonteCarlo, check_draws, simulate
 from dragsim.traits import FOUR
 
 ENGINES = ("both", "exact", "mc")

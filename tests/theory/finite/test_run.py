@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dragsim import DragsimWarning, exact_curves, finite_curves, sweep_finite
-from dragsim.theory.limit.simulation.agreement import agreement
+from dragsim.theory.limit.montecarlo.agreement import agreement
 
 B = np.arange(11) / 2
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from dragsim import g_bagged, mc_curves
 from dragsim.runtime.seeds import stream
 from dragsim.theory.limit.law import Law
+from dragsim.theory.limit.montecarlo import errors
 from dragsim.theory.limit.setting import Setting
-from dragsim.theory.limit.simulation import errors
 
 B = np.array([-30, -2.5, -0.3, 0, 1, 1.96, 4, 12.0])
 RULES = st.sampled_from(["hard", "soft", "scad"])

@@ -8,7 +8,7 @@ from scipy import stats
 
 from dragsim import exact_curves, mc_curves, sweep_curves
 from dragsim.methods import METHODS
-from dragsim.theory.limit.simulation.agreement import agreement
+from dragsim.theory.limit.montecarlo.agreement import agreement
 
 B = [-1.5, 0, 1, 2, 4]
 

@@ -11,7 +11,7 @@ from dragsim.report.view import Record
 from dragsim.report.words import counted, decimals_for, listed, with_error
 from dragsim.theory.finite.experiment import BagPlan
 from dragsim.theory.finite.result import FiniteResult
-from dragsim.theory.limit.simulation.agreement import LEAST_DRAWS
+from dragsim.theory.limit.montecarlo.agreement import LEAST_DRAWS
 from dragsim.theory.limit.views import words
 from dragsim.traits import TRAITS
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from dragsim.report.table import Table
 from dragsim.report.view import Record
 from dragsim.theory.limit.curves import Curves
-from dragsim.theory.limit.simulation.agreement import Agreement
+from dragsim.theory.limit.montecarlo.agreement import Agreement
 from dragsim.theory.limit.sweep import Sweep
 from dragsim.theory.limit.views import panels, words
 from dragsim.theory.limit.views.curves import CurvesView, curves_table

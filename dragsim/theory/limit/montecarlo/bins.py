@@ -56,7 +56,7 @@ class Bins:
 
     def add(self, draws: Floats, sums: Floats) -> None:
         """Count some more draws."""
-        from dragsim.theory.limit.simulation import kernels
+        from dragsim.theory.limit.montecarlo import kernels
 
         kernels.bin_draws()(draws, self._edges, self._middles, self._lookup, sums)
 

@@ -24,7 +24,7 @@ def central_errors(law: Law, b: Floats) -> Floats:
 
 def predictor_sums(law: Law, t: Floats, weights: Floats, b: Floats, centres: Floats) -> Floats:
     """Return the weighted power sums of the errors of m(b + √v·T), for sorted values of T."""
-    from dragsim.theory.limit.simulation import kernels
+    from dragsim.theory.limit.montecarlo import kernels
 
     g = law.g
     offsets = law.sd * t
@@ -55,7 +55,7 @@ def bag_errors(law: Law, offsets: Floats, b: Floats, scale: Floats) -> Floats:
     Bag j of row r estimates b + offsets[r, j], and its threshold is scale[r]·c. Each row of
     offsets is sorted, and so is b.
     """
-    from dragsim.theory.limit.simulation import kernels
+    from dragsim.theory.limit.montecarlo import kernels
 
     g = law.g
     errors = np.empty((len(offsets), b.size))

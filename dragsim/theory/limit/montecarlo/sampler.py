@@ -10,9 +10,9 @@ from dragsim.arrays import Floats
 from dragsim.runtime.seeds import stream
 from dragsim.runtime.threads import checkpoint
 from dragsim.theory.limit.law import Law
+from dragsim.theory.limit.montecarlo import errors
+from dragsim.theory.limit.montecarlo.bins import Bins, crossings
 from dragsim.theory.limit.rules.piecewise import Piecewise
-from dragsim.theory.limit.simulation import errors
-from dragsim.theory.limit.simulation.bins import Bins, crossings
 
 CHUNK = 2**16  # draws with one random stream; changing it changes what a seed gives
 _BINNED_CHUNKS = 4  # in one task, if all methods use the bins, so that adding these costs little
@@ -55,7 +55,7 @@ class Sampler:
         self._load_kernels()
 
     def _load_kernels(self) -> None:
-        from dragsim.theory.limit.simulation import kernels
+        from dragsim.theory.limit.montecarlo import kernels
 
         kernels.bin_draws()
         if self._bag_counts:
@@ -100,7 +100,7 @@ class Sampler:
     def _add_real_bags(
         self, rng: np.random.Generator, bags: int, all_t: Floats, sums: Floats
     ) -> None:
-        from dragsim.theory.limit.simulation import kernels
+        from dragsim.theory.limit.montecarlo import kernels
 
         rows = max(1, errors.BLOCK // (bags + self._b.size))
         for start in range(0, all_t.size, rows):

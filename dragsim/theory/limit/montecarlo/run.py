@@ -17,9 +17,9 @@ from dragsim.runtime.threads import thread_map, worker_count
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact_moments import check_own_rule
 from dragsim.theory.limit.moments import sample_moments
+from dragsim.theory.limit.montecarlo.sampler import Sampler
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import Setting, grid
-from dragsim.theory.limit.simulation.sampler import Sampler
 from dragsim.traits import FOUR
 
 MAX_DRAWS = 10**11
