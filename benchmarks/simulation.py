@@ -8,7 +8,7 @@ import numpy as np
 from timing import best_times, peak_memory, report
 
 from dragsim import simulate
-from dragsim.simulation.performance import METRICS
+from dragsim.simulation.results.performance import METRICS
 
 MILLION = """
 import dragsim

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from dragsim.report.result import Result as Result
     from dragsim.runtime.errors import DragsimWarning as DragsimWarning
     from dragsim.runtime.errors import InputError as InputError
-    from dragsim.simulation.performance import Performance as Performance
-    from dragsim.simulation.result import Simulation as Simulation
+    from dragsim.simulation.results.performance import Performance as Performance
+    from dragsim.simulation.results.result import Simulation as Simulation
     from dragsim.simulation.simulate import simulate as simulate
     from dragsim.simulation.summarise import summarise as summarise
     from dragsim.theory.finite.designs import Design as Design
@@ -79,8 +79,8 @@ _HOMES = {
     "SelectionCurves": "theory.selection.result",
     "simulate": "simulation.simulate",
     "summarise": "simulation.summarise",
-    "Simulation": "simulation.result",
-    "Performance": "simulation.performance",
+    "Simulation": "simulation.results.result",
+    "Performance": "simulation.results.performance",
     "write_figures": "figures.folder",
     "check_figures": "figures.folder",
     "Result": "report.result",

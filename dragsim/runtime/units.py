@@ -7,12 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from dragsim.runtime.backends import Backend, open_backend
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.progress import progress_bar
 from dragsim.runtime.seeds import Seed, resolve_seed
-from dragsim.runtime.store import Identity, Store
+from dragsim.runtime.storage.store import Identity, Store
+from dragsim.runtime.workers.backends import Backend, open_backend
 
 
 class Unit(Protocol):

@@ -14,13 +14,20 @@ from dragsim.runtime.errors import DragsimWarning, InputTypeError, InputValueErr
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
-from dragsim.simulation.archive import Archive
-from dragsim.simulation.grid import Factors, Truth, called_with, settings_of, truth_function, wanted
-from dragsim.simulation.performance import METRICS
-from dragsim.simulation.pool import open_mapper
-from dragsim.simulation.replications import Replicator, UserFunction
-from dragsim.simulation.result import Scenario, Simulation, replaying
-from dragsim.simulation.runner import TRIAL, Runner
+from dragsim.simulation.results.performance import METRICS
+from dragsim.simulation.results.result import Scenario, Simulation, replaying
+from dragsim.simulation.running.archive import Archive
+from dragsim.simulation.running.grid import (
+    Factors,
+    Truth,
+    called_with,
+    settings_of,
+    truth_function,
+    wanted,
+)
+from dragsim.simulation.running.pool import open_mapper
+from dragsim.simulation.running.replications import Replicator, UserFunction
+from dragsim.simulation.running.runner import TRIAL, Runner
 
 MAX_ESTIMATES = 100_000_000  # replications × settings × methods × parts of a vector
 _MOST_FOR_A_TARGET = 1_000_000  # replications of a setting, unless `reps` is given

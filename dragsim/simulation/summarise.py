@@ -11,9 +11,16 @@ from dragsim.arrays import Floats
 from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.simulation.grid import MAX_SETTINGS, Factors, Truth, called_with, label, truth_function
-from dragsim.simulation.outputs import Outputs
-from dragsim.simulation.result import Scenario, Simulation
+from dragsim.simulation.results.result import Scenario, Simulation
+from dragsim.simulation.running.grid import (
+    MAX_SETTINGS,
+    Factors,
+    Truth,
+    called_with,
+    label,
+    truth_function,
+)
+from dragsim.simulation.running.outputs import Outputs
 
 
 def summarise(

@@ -7,8 +7,8 @@ from typing import Any
 import sklearn
 
 from dragsim.learn.dragging.learners import LEARNERS
-from dragsim.runtime.content import digest
-from dragsim.runtime.store import Identity
+from dragsim.runtime.storage.content import digest
+from dragsim.runtime.storage.store import Identity
 from dragsim.study.datasets import PaperDataset
 from dragsim.study.plan import Settings
 from dragsim.study.protocol import Plan, slug

@@ -80,7 +80,7 @@ def in_process():
 
 
 def test_a_cluster_without_workers_is_given_up(in_process, cli, monkeypatch):
-    monkeypatch.setattr("dragsim.runtime.cluster._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("dragsim.runtime.workers.cluster._PATIENCE_SECONDS", 0.1)
     with Client(in_process, set_as_default=False) as client:
         client.retire_workers(list(client.nthreads()), close_workers=False)
     result = cli(f"finite --reps 50 --no-figure --scheduler {in_process.scheduler_address}")

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from dragsim import finite_curves
-from dragsim.runtime.store import Identity, Store
+from dragsim.runtime.storage.store import Identity, Store
 from dragsim.study import Dataset, run_study
 from dragsim.study.protocol import Trial
 

@@ -162,7 +162,7 @@ def test_a_store_never_answers_for_changed_code(edit, monkeypatch):
 
 def test_a_store_of_format_1_opens(monkeypatch):
     """Bytecode differs between versions of Python, so its digests are taken as they are there."""
-    monkeypatch.setattr("dragsim.simulation.code.CodeDigests.of", lambda *_: "0" * 16)
+    monkeypatch.setattr("dragsim.runtime.storage.code.CodeDigests.of", lambda *_: "0" * 16)
     shutil.copytree(FORMAT_1, "store")
     options = {"grid": {"n": 3}, "reps": 12, "rng": 0, "workers": 1}
     stored = simulate(draw, mean, 0, **options, store="store").replications()

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 import dragsim
 from dragsim import DragsimWarning
 from dragsim.learn import LogLinearRatio
-from dragsim.runtime.content import digest
+from dragsim.runtime.storage.content import digest
 from dragsim.study import Dataset, Learner, run_study
 
 QUICK = {"labeled": 10, "trials": 1, "bags": 1, "rng": 0, "workers": 1}
@@ -54,7 +54,7 @@ def test_objects_that_print_alike_differ_by_content(make):
 
 def test_a_digest_is_the_same_in_another_process(python):
     script = (
-        "from dragsim.runtime.content import digest; from sklearn.svm import SVR\n"
+        "from dragsim.runtime.storage.content import digest; from sklearn.svm import SVR\n"
         "class A:\n def f(self): return self.kinds & {'a', 'b', 'c'}\n"
         "a = A(); a.kinds = {'x', 'y', 'z'}; print(digest('ratio', [a, SVR(C=2)]))"
     )

@@ -26,7 +26,7 @@ from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.threads import worker_count
 from dragsim.runtime.units import Execution
-from dragsim.simulation.result import Simulation
+from dragsim.simulation.results.result import Simulation
 from dragsim.simulation.simulate import simulate
 from dragsim.theory.selection.curves import usual_draws
 from dragsim.theory.selection.experiment import LimitExperiment

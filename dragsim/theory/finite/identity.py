@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dragsim.arrays import Floats
-from dragsim.runtime.store import Identity
+from dragsim.runtime.storage.store import Identity
 from dragsim.theory.finite.experiment import Experiment
 from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.rules.own import Rule

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from dragsim.simulation.grid import Factors, streams
-from dragsim.simulation.outputs import Outputs
-from dragsim.simulation.pool import one_thread
+from dragsim.simulation.running.grid import Factors, streams
+from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.pool import one_thread
 
 _WARNINGS = threading.RLock()  # their filters belong to the whole process, so threads take turns
 _LONGEST_MESSAGE = 500

@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 
-from dragsim.runtime.content import digest
+from dragsim.runtime.storage.content import digest
 
 _INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     *site.getsitepackages(),
     site.getusersitepackages(),
-    f"{Path(__file__).parents[1]}{os.sep}",
+    f"{Path(__file__).parents[2]}{os.sep}",
     "<frozen",
 )
 

@@ -45,7 +45,7 @@ def open_backend(
             "workers", "workers has no effect with a scheduler, whose own workers do the work"
         )
     require("cluster", "a scheduler")
-    from dragsim.runtime import cluster
+    from dragsim.runtime.workers import cluster
 
     with cluster.connected(scheduler, module) as connection:
         yield connection.run

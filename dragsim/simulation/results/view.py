@@ -11,10 +11,10 @@ import numpy as np
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import counted, listed, number, to_error
-from dragsim.simulation.figures import MetricFigure, ZipFigure
-from dragsim.simulation.grid import called_with, label
-from dragsim.simulation.performance import METRICS, is_known, terms
-from dragsim.simulation.result import Scenario, Simulation, tidy_row
+from dragsim.simulation.results.figures import MetricFigure, ZipFigure
+from dragsim.simulation.results.performance import METRICS, is_known, terms
+from dragsim.simulation.results.result import Scenario, Simulation, tidy_row
+from dragsim.simulation.running.grid import called_with, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

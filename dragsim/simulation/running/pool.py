@@ -16,9 +16,9 @@ from concurrent import futures
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
-from dragsim.runtime.backends import KILLED, Results, follow_parent, open_backend
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.threads import worker_count
+from dragsim.runtime.workers.backends import KILLED, Results, follow_parent, open_backend
 
 Work = Callable[[Any], Any]
 Mapper = Callable[[Iterable[Any]], Results]  # yields the items' results as they finish

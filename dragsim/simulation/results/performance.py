@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dragsim.arrays import Floats, frozen
-from dragsim.simulation.outputs import Outputs
+from dragsim.simulation.running.outputs import Outputs
 
 METRICS = {
     "bias": "bias",

@@ -16,9 +16,7 @@ from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputKeyError, InputValueError
 from dragsim.runtime.files import PathLike
-from dragsim.simulation.grid import Factors, called_with, label
-from dragsim.simulation.outputs import KEYS, Outputs
-from dragsim.simulation.performance import (
+from dragsim.simulation.results.performance import (
     METRICS,
     PairedDifference,
     Performance,
@@ -26,7 +24,9 @@ from dragsim.simulation.performance import (
     performance,
     terms,
 )
-from dragsim.simulation.replications import Replicator
+from dragsim.simulation.running.grid import Factors, called_with, label
+from dragsim.simulation.running.outputs import KEYS, Outputs
+from dragsim.simulation.running.replications import Replicator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,7 +122,7 @@ class Simulation(ByMethod[Performance]):
     (9,)
     """
 
-    view_name = "dragsim.simulation.view:SimulationView"
+    view_name = "dragsim.simulation.results.view:SimulationView"
 
     scenarios: tuple[Scenario, ...]
     level: float

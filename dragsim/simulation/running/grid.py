@@ -14,8 +14,8 @@ from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from dragsim.arrays import Floats, frozen
 from dragsim.report.words import listed
-from dragsim.runtime.content import digest
 from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.storage.content import digest
 
 MAX_SETTINGS = 10_000
 Factors = Mapping[str, Any]  # one setting: each factor's value

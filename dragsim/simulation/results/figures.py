@@ -14,9 +14,9 @@ from dragsim.report import escape, style
 from dragsim.report.fitting import legend_below
 from dragsim.report.view import Layout
 from dragsim.runtime.errors import InputValueError
-from dragsim.simulation.grid import Factors, label
-from dragsim.simulation.performance import METRICS, intervals
-from dragsim.simulation.result import Scenario, Simulation
+from dragsim.simulation.results.performance import METRICS, intervals
+from dragsim.simulation.results.result import Scenario, Simulation
+from dragsim.simulation.running.grid import Factors, label
 from dragsim.traits import TRAITS
 
 if TYPE_CHECKING:

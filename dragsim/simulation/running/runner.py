@@ -10,11 +10,11 @@ import numpy as np
 
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.progress import progress_bar
-from dragsim.simulation.archive import Archive
-from dragsim.simulation.grid import called_with
-from dragsim.simulation.outputs import Outputs
-from dragsim.simulation.pool import Mapper
-from dragsim.simulation.replications import Batch, Finished, Replicator
+from dragsim.simulation.running.archive import Archive
+from dragsim.simulation.running.grid import called_with
+from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.pool import Mapper
+from dragsim.simulation.running.replications import Batch, Finished, Replicator
 
 TRIAL = 50  # replications of each setting; a method that fails in all of them always fails
 _SECONDS = 0.1  # of a batch, so that Ctrl-C and the progress bar need not wait

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from dragsim.report.words import listed
-from dragsim.runtime.content import digest
 from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike
-from dragsim.runtime.store import Identity, Store
-from dragsim.simulation.code import CodeDigests
-from dragsim.simulation.grid import Factors, key
-from dragsim.simulation.outputs import Outputs
-from dragsim.simulation.replications import Finished, Replicator
+from dragsim.runtime.storage.code import CodeDigests
+from dragsim.runtime.storage.content import digest
+from dragsim.runtime.storage.store import Identity, Store
+from dragsim.simulation.running.grid import Factors, key
+from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.replications import Finished, Replicator
 
 
 class Archive:

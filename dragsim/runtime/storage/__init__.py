@@ -1,0 +1,1 @@
+"""Saved work, and what tells whether the same code would do it again."""

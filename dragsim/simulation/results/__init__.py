@@ -1,0 +1,1 @@
+"""From the methods' outputs to metrics, tables and figures."""

@@ -1,0 +1,1 @@
+"""From a grid to the methods' outputs: seeds, replications and the store."""
