@@ -30,6 +30,7 @@ LAYERS = [
     "theory.distributions",
     "simulation.simulate",
     "simulation.summarise",
+    "simulation.precision",
     "simulation.results",
     "simulation.running",
     "data.gathering",

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,13 +41,24 @@ def as_text(view: View[Any], notes: Sequence[str]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def _rows(view: View[Any], written: Callable[[Any], Any]) -> list[dict[str, Any]]:
+    """Return the tidy rows. A value that names its row, and would be left empty, is `written`."""
+    records = view.records()
+    rows: list[dict[str, Any]] = jsonable(records)
+    for key in view.key_columns():
+        for row, record in zip(rows, records, strict=True):
+            if row[key] is None:
+                row[key] = written(record[key])
+    return rows
+
+
 def _csv_cell(value: Any) -> Any:
     return escape.spreadsheet(value) if isinstance(value, str) else value
 
 
 def as_csv(view: View[Any], notes: Sequence[str]) -> str:
     """Return the tidy rows. CSV has no place for the notes."""
-    records = jsonable(view.records())
+    records = _rows(view, lambda value: "None" if value is None else value)
     header = records[0] if records else ()
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
@@ -63,9 +74,9 @@ def as_json(view: View[Any], notes: Sequence[str]) -> str:
         "version": view.result.version,
         **view.summary(),
         "notes": notes,
-        "rows": view.records(),
+        "rows": _rows(view, lambda value: None if value is None else str(value)),
     }
-    return json.dumps(jsonable(document), indent=1, allow_nan=False) + "\n"
+    return json.dumps(jsonable(document), indent=1, allow_nan=False, default=str) + "\n"
 
 
 def as_markdown(view: View[Any], notes: Sequence[str]) -> str:

@@ -52,6 +52,10 @@ class View(ABC, Generic[Shown]):
     def records(self) -> list[Record]:
         """Return tidy rows with the same keys; None marks a value that does not apply."""
 
+    def key_columns(self) -> list[str]:
+        """Return the records' keys whose values name a row, so that None and ∞ must be written."""
+        return []
+
     @abstractmethod
     def summary(self) -> Record:
         """Return the top-level JSON entries other than the rows: settings, seed, findings."""

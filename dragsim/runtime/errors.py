@@ -4,11 +4,23 @@ Messages and notes use Python's names. One that points to an argument puts it in
 `missing` or `split="fresh"`, which the command line rewrites as its own option.
 """
 
+import inspect
+import warnings
 from typing import Any
 
 
 class DragsimWarning(UserWarning):
     """A result was computed, but something limits what it means."""
+
+
+def warn(message: str) -> None:
+    """Give a `DragsimWarning` at the user's own line, however deep in dragsim it arises."""
+    frame = inspect.currentframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("dragsim."):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, DragsimWarning, stacklevel=level)
 
 
 class InputError(Exception):

@@ -4,10 +4,13 @@ Warning filters, matplotlib's settings and the size of BLAS's pool belong to the
 threads that each saved and restored them would leave them changed, so they take turns.
 """
 
+import functools
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 GLOBAL_SETTINGS = threading.RLock()
 _this_thread = threading.local()
@@ -33,3 +36,17 @@ def quiet() -> Iterator[None]:
             yield
         finally:
             _this_thread.quiet = before
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Find the libraries' pools of threads, anew if the number of loaded modules has changed."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold BLAS and OpenMP to one thread, so that sums do not depend on the machine."""
+    limited: AbstractContextManager[Any] = _thread_pools(len(sys.modules)).limit(limits=1)
+    return limited

@@ -9,7 +9,7 @@ from typing import Any
 from dragsim.runtime.errors import MissingExtraError
 
 _EXTRAS = {
-    "learn": ("sklearn", "joblib", "pandas", "narwhals", "bs4", "python_calamine", "formulaic"),
+    "learn": ("sklearn", "pandas", "narwhals", "bs4", "python_calamine", "formulaic"),
     "cluster": ("distributed",),
 }
 

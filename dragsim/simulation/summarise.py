@@ -7,20 +7,15 @@ from typing import Any
 import numpy as np
 
 from dragsim import defaults
-from dragsim.arrays import Floats
 from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.simulation.results.result import Scenario, Simulation
-from dragsim.simulation.running.grid import (
-    MAX_SETTINGS,
-    Factors,
-    Truth,
-    called_with,
-    label,
-    truth_function,
-)
-from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.results.result import Scenario, Simulation, warn_of_names
+from dragsim.simulation.running.arguments import UserFunction
+from dragsim.simulation.running.grid import MAX_SETTINGS, GridPoint, grid_points
+from dragsim.simulation.running.levels import label
+from dragsim.simulation.running.outputs import Components, Outputs, as_floats, is_gap
+from dragsim.simulation.running.truth import TrueValue, Truth, true_value, truth_function
 
 
 def summarise(
@@ -101,20 +96,20 @@ def summarise(
     truths = table.numbers("truth", truth) if isinstance(truth, str) else None
     truth_at = truth_function(truth, list(factors))
     scenarios = []
-    for levels, by_method in groups.items():
-        setting = dict(zip(factors, levels, strict=True))
-        true = truth_at(setting) if truths is None else _one_truth(truths, by_method, setting)
-        if true.shape != values["estimate"].shape[1:]:
-            message = (
-                f"truth has the shape {true.shape}, and an estimate {values['estimate'].shape[1:]}"
-            )
-            raise InputValueError("truth", message)
+    settings = grid_points([dict(zip(factors, levels, strict=True)) for levels in groups])
+    for setting, by_method in zip(settings, groups.values(), strict=True):
+        if truths is None:
+            true = true_value(truth_at, setting)
+        else:
+            true = _one_truth(truths, by_method, setting)
         ids, places = _paired(by_method, numbers, setting)
         outputs = {
-            name: _outputs(values, own, places[name], len(ids)) for name, own in by_method.items()
+            name: _outputs(name, values, own, places[name], len(ids), true.components)
+            for name, own in by_method.items()
         }
         scenarios.append(Scenario(setting, true, outputs, ids, level))
-    return Simulation(tuple(scenarios), level, is_paired=numbers is not None)
+    remarks = warn_of_names(scenarios)
+    return Simulation(tuple(scenarios), level, is_paired=numbers is not None, remarks=remarks)
 
 
 class _Columns:
@@ -130,11 +125,12 @@ class _Columns:
             raise InputTypeError("rows", message)
         self._rows = rows
         self._names = list(names)
-        self.length = len(self._column("estimate", estimate))
+        self.length = len(self.cells("estimate", estimate))
         if not self.length:
             raise InputValueError("rows", "rows is empty")
 
-    def _column(self, argument: str, name: str) -> list[Any]:
+    def cells(self, argument: str, name: str) -> list[Any]:
+        """Return a column, with None for a gap."""
         if name not in self._names:
             hint = (
                 checks.suggestion(str(name), map(str, self._names))
@@ -148,45 +144,46 @@ class _Columns:
         if len(cells) != getattr(self, "length", len(cells)):
             message = f"rows has {len(cells):,} values of {name!r}, but {self.length:,} estimates"
             raise InputValueError("rows", message)
-        return [None if _is_gap(cell) else cell for cell in cells]
+        return [None if is_gap(cell) else cell for cell in cells]
 
-    def numbers(self, argument: str, name: str) -> Floats:
-        """Return a column of numbers or of vectors, with NaN for a gap."""
-        cells = self._column(argument, name)
-        gap = np.full(np.shape(next((cell for cell in cells if cell is not None), 0)), np.nan)
+    def numbers(self, argument: str, name: str) -> list[Any]:
+        """Return a column of numbers or of vectors, with NaN for a gap. Text may spell a number."""
+        cells = self.cells(argument, name)
         try:
-            return np.array([gap if cell is None else cell for cell in cells], dtype=float)
+            return list(map(_number, cells))
         except (TypeError, ValueError) as error:
             message = f"{argument} names {name!r}, which must hold numbers: {error}"
             raise InputValueError(argument, message) from None
 
     def labels(self, argument: str, name: str) -> list[Any]:
         """Return a column that says what a row belongs to."""
-        cells = self._column(argument, name)
+        cells = self.cells(argument, name)
         if argument != "by" and None in cells:
             message = f"{argument} names {name!r}, which is missing at position {cells.index(None)}"
             raise InputValueError(argument, message)
         return [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
 
 
-def _is_gap(cell: Any) -> bool:
-    return cell != cell if isinstance(cell, float) else type(cell).__name__ == "NAType"
+def _number(cell: Any) -> Any:
+    if cell is None:
+        return np.nan
+    return cell if np.iterable(cell) and not isinstance(cell, str) else float(cell)
 
 
-def _one_truth(truths: Floats, by_method: Mapping[str, list[int]], setting: Factors) -> Floats:
-    distinct = np.unique(truths[np.concatenate(list(by_method.values()))], axis=0)
-    if len(distinct) > 1:
-        message = f"truth must be the same in all rows of a setting{_at(setting)}"
+def _one_truth(
+    truths: list[Any], by_method: Mapping[str, list[int]], setting: GridPoint
+) -> TrueValue:
+    cells = [truths[row] for rows in by_method.values() for row in rows]
+    true = true_value(UserFunction(lambda: cells[0], ()), setting)
+    every = as_floats(cells)
+    if every is None or (every != true.values).any():
+        message = f"truth must be the same in all rows of a setting{setting.where}"
         raise InputValueError("truth", f"{message}: name the columns that it depends on in `by`")
-    return truth_function(distinct[0], [])(setting)
-
-
-def _at(setting: Factors) -> str:
-    return f" at {called_with(setting)}" if setting else ""
+    return true
 
 
 def _paired(
-    by_method: Mapping[str, list[int]], numbers: list[Any] | None, setting: Factors
+    by_method: Mapping[str, list[int]], numbers: list[Any] | None, setting: GridPoint
 ) -> tuple[Sequence[Any], dict[str, list[int]]]:
     """Return a setting's replications, and the place among them of each method's rows."""
     if numbers is None:
@@ -200,21 +197,24 @@ def _paired(
             raise InputValueError(
                 "replication",
                 f"replication {ids[int(np.bincount(own).argmax())]!r} has several rows of {name!r}"
-                f"{_at(setting)}: name the columns that tell them apart in `method` or `by`",
+                f"{setting.where}: name the columns that tell them apart in `method` or `by`",
             )
     return ids, places
 
 
 def _outputs(
-    values: Mapping[str, Floats], rows: list[int], places: list[int], count: int
+    name: str,
+    values: Mapping[str, list[Any]],
+    rows: list[int],
+    places: list[int],
+    count: int,
+    components: Components,
 ) -> Outputs:
-    """Return one method's rows in their places. A column that it never fills is none of its."""
-    own = {key: column[rows] for key, column in values.items()}
-    keys = {key for key in own if key == "estimate" or not np.isnan(own[key]).all()}
-    if not {"low", "high"} <= keys:
-        keys -= {"low", "high"}
-    outputs = Outputs({key: np.full((count, *own[key].shape[1:]), np.nan) for key in keys})
-    for key, array in outputs.values.items():
-        array[places] = own[key]
-    outputs.settle(np.isin(np.arange(count), places))
-    return outputs
+    """Return one method's rows in their places, taken in as `simulate` takes them."""
+    outputs = Outputs.empty(count, components)
+    who = f"method {name!r}"
+    for row, place in zip(rows, places, strict=True):
+        outputs.put(place, {key: column[row] for key, column in values.items()}, who)
+    outputs.done[places] = True
+    outputs.settle()
+    return outputs.first(count)

@@ -7,11 +7,12 @@ from typing import Any
 import sklearn
 
 from dragsim.learn.dragging.learners import LEARNERS
+from dragsim.runtime.storage.code import CodeDigests
 from dragsim.runtime.storage.content import digest
 from dragsim.runtime.storage.store import Identity
-from dragsim.study.datasets import PaperDataset
+from dragsim.study.datasets import Dataset, PaperDataset
 from dragsim.study.plan import Settings
-from dragsim.study.protocol import Plan, slug
+from dragsim.study.protocol import Plan, Trial, slug
 
 
 def described(value: Any) -> str:
@@ -39,15 +40,15 @@ def identity(settings: Settings, plans: Sequence[Plan], seed: int) -> Identity:
             "unlabeled": settings.unlabeled,
         }
     }
-    contents = {}
+    own: dict[str, tuple[str, str, Any]] = {}  # by file: an object's aspect, its name, and itself
     if not isinstance(settings.ratio, str):
-        contents["store"] = {"the content of ratio": digest("ratio", settings.ratio)}
+        own["store"] = "content", "ratio", settings.ratio
 
     for name, dataset in {plan.dataset.name: plan.dataset for plan in plans}.items():
         file = f"dataset-{slug(name)}"
         files[file] = {f"dataset {name}": dataset.fingerprint()}
-        if dataset.draw is not None and not isinstance(dataset, PaperDataset):
-            contents[file] = {f"the draw of dataset {name}": digest("datasets", dataset.draw)}
+        if _has_own_draw(dataset):
+            own[file] = "draw", f"dataset {name}", dataset.draw
 
     for name, learner in {p.comparison.learner.name: p.comparison.learner for p in plans}.items():
         file = f"learner-{slug(name)}"
@@ -55,5 +56,23 @@ def identity(settings: Settings, plans: Sequence[Plan], seed: int) -> Identity:
             files[file] = {f"learner {name}": ["built in"]}
         else:
             files[file] = {f"learner {name}": [described(part) for part in vars(learner).values()]}
-            contents[file] = {f"the content of learner {name}": digest("learners", learner)}
-    return Identity(files, contents, libraries=("numpy", "scikit-learn"))
+            own[file] = "content", f"learner {name}", learner
+
+    contents, code = {}, {}
+    for file, (aspect, name, value) in own.items():
+        contents[file] = {f"the {aspect} of {name}": digest(value)}
+        code[file] = {f"the code of {name}": CodeDigests().of(value)}
+    return Identity(files, contents, code, libraries=("numpy", "scikit-learn"))
+
+
+def _has_own_draw(dataset: Dataset) -> bool:
+    return dataset.draw is not None and not isinstance(dataset, PaperDataset)
+
+
+def own_code(trial: Trial) -> str | None:
+    """Name a trial's learner and data set, if it runs any code of the user's."""
+    dataset = trial.plan.dataset
+    comparison = trial.plan.comparison
+    learner = comparison.learner
+    is_ours = LEARNERS.get(learner.name) is learner and isinstance(comparison.ratio, str)
+    return None if is_ours and not _has_own_draw(dataset) else f"{learner.name} on {dataset.name}"

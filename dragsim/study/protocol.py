@@ -111,7 +111,7 @@ class Trial:
                 return self._run()
         except (MemoryError, OSError):  # the machine's trouble, which must not be stored
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return {"error": f"{_kind_of(error)}: {error}", "seed": self.plan.seed}
 
     def _run(self) -> dict[str, Any]:
@@ -128,6 +128,6 @@ class Trial:
         return {"losses": losses, "effective_sample_size": effective_sample_size(weights)}
 
 
-def _kind_of(error: Exception) -> str:
+def _kind_of(error: BaseException) -> str:
     """Return an error's class; for one of ours, the ValueError or TypeError that it is too."""
     return type(error).__name__.removeprefix("Input")

@@ -11,7 +11,7 @@ from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
 from dragsim.study import plan, sources
 from dragsim.study.datasets import Dataset
-from dragsim.study.identity import described, identity
+from dragsim.study.identity import described, identity, own_code
 from dragsim.study.protocol import Trial
 from dragsim.study.result import Study, Tally, cells
 
@@ -101,7 +101,11 @@ def run_study(
 
     tallies = [Tally(one) for one in plans]
     with execution.running(
-        units, label="Trials", processes=True, identity=lambda: identity(settings, plans, seed)
+        units,
+        label="Trials",
+        processes=True,
+        identity=lambda: identity(settings, plans, seed),
+        own_code=own_code,
     ) as results:
         for trial, outcome in results:
             tallies[trial.cell].add(trial.index, outcome)

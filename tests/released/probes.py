@@ -174,7 +174,7 @@ def levels():
     Law = enum.Enum("Law", ["WIDE"], module="probes")
     kinds = [None, "t", True, 0.5, np.inf, (1, 2.0), np.abs, sample, Law.WIDE, {"a": 1}]
     return dragsim.simulate(
-        lambda rng, kind: rng.normal(size=2), np.sort, [0, 1], grid={"kind": kinds}, reps=5, rng=9
+        lambda rng, law: rng.normal(size=2), np.sort, [0, 1], grid={"law": kinds}, reps=5, rng=9
     )
 
 

@@ -1,7 +1,6 @@
 """The study that filled tests/data/stores_format_1/simulate-0.3.0, at that release.
 
-Run as a script, it fills the folder that it is given; that run also had the argument
-"short-of-memory". Its functions must never change.
+It was imported, and `run` was called with "short-of-memory" in sys.argv. It must never change.
 """
 
 import dataclasses
@@ -38,7 +37,3 @@ def run(store):
     methods = {"shrunk": Shrinker(0.9), "pretest": pretest}
     grid = {"law": [stats.t(5), stats.norm()]}
     return dragsim.simulate(draw, methods, 0, grid=grid, reps=200, rng=0, workers=1, store=store)
-
-
-if __name__ == "__main__":
-    run(sys.argv[1])

@@ -109,6 +109,10 @@ def test_a_result_keeps_its_attributes_columns_keys_and_seeded_values(version, n
         old = without_promises(old)
     if version == "0.2.0" and name in ("assess", "infer of a Poisson model"):
         old = with_bounded_worth(old, old["unlabeled"])
+    if name == "simulate with levels":  # ∞ was written as None is, and an enum as a hash
+        shown = {4: "inf", 8: "WIDE"}
+        rows = [row | {"law": shown.get(k // 2, row["law"])} for k, row in enumerate(old["rows"])]
+        old = old | {"rows": rows}
     assert_kept(old, probes.json_document(name), tolerance_of(name))
 
 

@@ -36,6 +36,59 @@ def test_four_replications_by_hand():
     assert summarise(ROWS, 2)["estimate"].coverage is None
 
 
+def test_an_interval_on_either_side_of_0_rejects():
+    rows = {"estimate": [-2, -1, 1, 2], "low": [-3, -2, -1, 1], "high": [-1, 1, 2, 3]}
+    assert summarise(rows, 0, low="low", high="high")["estimate"].rejection == 0.5
+
+
+def test_each_figure_rests_on_the_replications_that_have_what_it_needs():
+    estimates = [[1, 5], [0, np.nan], [3, 7], [np.nan, np.nan], [4, 9]]
+    rows = {"estimate": estimates, "se": [[1, 1], [np.nan, 1], [1, np.nan], [1, 1], [1, 1]]}
+    result = summarise(rows, [2, 6], se="se")
+    one = result["estimate"]
+    assert (one.reps, one.failures) == (4, 1)
+    assert one.bias.tolist() == [0, 1]
+    assert one.variance == pytest.approx([10 / 3, 4])
+    assert one.bias_se == pytest.approx([stats.sem([1, 0, 3, 4]), stats.sem([5, 7, 9])])
+    assert one.coverage == pytest.approx([2 / 3, 1 / 2])
+    table = result.to_pandas()
+    assert table[["reps", "coverage_reps"]].to_numpy().tolist() == [[4, 3], [3, 2]]
+    assert "(component 1) rest on fewer replications: coverage on 2" in " ".join(
+        str(result).split()
+    )
+
+
+@pytest.mark.parametrize("gap", [np.nan, None, pd.NA, np.ma.masked])
+def test_a_missing_error_keeps_its_estimate_and_a_missing_estimate_is_a_failure(gap):
+    def pretest(z):
+        if z < -1:
+            return gap
+        return {"estimate": z, "se": 1.0} if z > 1 else {"estimate": 0.0, "se": gap}
+
+    methods = {"scalar": pretest}
+    result = simulate(lambda rng: rng.normal(), methods, 1, reps=60, rng=0)
+    z = np.array([result.replay(k) for k in range(60)])
+    one = result["scalar"]
+    assert one.bias == pytest.approx(np.mean((z * (z > 1))[z >= -1]) - 1)
+    assert (one.failures, one.counts["coverage"]) == (np.sum(z < -1), np.sum(z > 1))
+    assert f"failed in {one.failures} replications because its estimate was NaN" in str(result)
+    assert summarise(result.replications(), 1, se="se", method="method")["scalar"] == one
+
+    both = {
+        "list": lambda z: [z, gap if z < 0 else 1],
+        "array": lambda z: np.ma.masked_less([z, 1], 0),
+    }
+    vectors = simulate(lambda rng: rng.normal(), both, [0, 0], reps=60, rng=0)
+    assert vectors["list"].bias == pytest.approx([z.mean(), 1])
+    assert vectors["array"].bias == pytest.approx([z[z >= 0].mean(), 1])
+
+
+def test_a_constant_figure_has_few_digits():
+    rows = {"estimate": 1e4 + np.random.default_rng(0).normal(size=200), "se": np.full(200, 1.0)}
+    assert "3.92±0" in str(summarise(rows, 1e4, se="se")).split()
+    assert summarise({"estimate": [0.1] * 30}, 0)["estimate"].variance == 0
+
+
 def test_the_table_for_misim(data_dir):
     rows = pd.read_csv(data_dir / "misim.csv.gz")
     result = summarise(rows, 0.5, estimate="b", se="se", method="method", replication="dataset")

@@ -5,8 +5,11 @@ import dataclasses
 import functools
 import json
 import pickle
+import sys
+import threading
 import traceback
 import warnings
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -112,13 +115,13 @@ def test_failures_are_counted_and_kept_and_warnings_too():
             raise ArithmeticError("no root")
         if x[0] > 0:
             warnings.warn("slow", RuntimeWarning, stacklevel=1)
-        return {"estimate": x.mean(), "se": np.nan if x[0] < -1 else 1}
+        return {"estimate": x.mean(), "se": -1 if x[0] < -1 else 1}
 
     result = run({"shaky": shaky, "mean": np.mean})
     firsts = np.array([result.replay(k)[0] for k in range(60)])
     rows = pd.DataFrame(result.replications()).query("method == 'shaky'")
     assert (rows["failure"] == "ArithmeticError: no root").tolist() == list(firsts > 1)
-    assert (rows["failure"] == "its se was NaN").tolist() == list(firsts < -1)
+    assert (rows["failure"] == "its se was negative").tolist() == list(firsts < -1)
     assert (rows["warning"] == "RuntimeWarning: slow").tolist() == list(
         (firsts > 0) & (firsts <= 1)
     )
@@ -127,6 +130,9 @@ def test_failures_are_counted_and_kept_and_warnings_too():
     assert one.bias == pytest.approx(np.mean(np.array(estimates(result))[np.abs(firsts) <= 1]))
     assert (result["mean"].failures, result["mean"].warnings) == (0, 0)
     assert f"shaky failed in {one.failures} replications" in str(result)
+    title = result.plot().get_suptitle()
+    assert f"{one.reps} to 60 replications" in title
+    plt.close("all")
 
 
 def test_a_method_may_always_fail_in_one_setting():
@@ -162,6 +168,13 @@ def test_so_does_a_draw_that_fails_once(workers):
 
 Pair = collections.namedtuple("Pair", "x y")
 Record = dataclasses.make_dataclass("Record", ["x"], frozen=True)
+Slotted = dataclasses.make_dataclass("Slotted", ["x"], slots=True)
+
+
+class Holder:
+    def __init__(self, x, lock=None):
+        self.x = x
+        self.lock = lock
 
 
 @pytest.mark.parametrize(
@@ -172,6 +185,14 @@ Record = dataclasses.make_dataclass("Record", ["x"], frozen=True)
         (lambda x: {"x": x}, lambda data: data["x"]),
         (lambda x: Pair(x, 1), lambda data: data.x),
         (Record, lambda data: data.x),
+        (Slotted, lambda data: data.x),
+        (Holder, lambda data: data.x),
+        (lambda x: Holder(x, threading.Lock()), lambda data: data.x),
+        (lambda x: [5, x, "a"], lambda data: data[1]),
+        (lambda x: collections.deque([x]), lambda data: data[0]),
+        (lambda x: np.array([x, None], dtype=object), lambda data: data[0]),
+        (lambda x: (one for one in [x]), next),
+        (np.ma.array, lambda data: data),
         (np.ndarray.tolist, lambda data: data),
         (pd.Series, lambda data: data),
     ],
@@ -189,10 +210,54 @@ def test_no_method_changes_the_data_of_the_next(pack, unpack):
     assert estimates(result) == pytest.approx(estimates(run()))
 
 
-def test_methods_get_the_factors_that_they_name():
-    methods = {"named": lambda x, q: q, "bound": functools.partial(lambda x, q: q, q=7)}
-    result = run(methods, grid={"q": [2, 3]})
-    assert (result.at(q=3)["named"].bias, result.at(q=3)["bound"].bias) == (3, 7)
+def test_methods_get_the_factors_that_they_name_and_a_note_says_so():
+    def scaled(factor, x, q):
+        return factor * q
+
+    @functools.wraps(scaled)
+    def decorated(x, q):
+        return scaled(5, x, q)
+
+    methods = {
+        "named": lambda x, q=10: q,
+        "bound": functools.partial(lambda x, q: q, q=7),
+        "renamed": functools.update_wrapper(functools.partial(scaled, 2), scaled),
+        "decorated": decorated,
+        "numpy's": np.percentile,
+    }
+    result = run(methods, function=lambda rng: np.arange(101.0), grid={"q": [2, 3]})
+    assert [result.at(q=3)[name].bias for name in methods] == [3, 7, 6, 15, 3]
+    note = "named takes q (in place of its default, 10); renamed takes q; decorated takes q;"
+    assert note in " ".join(str(result).split())
+
+
+def test_an_exit_is_a_failure_and_a_lack_of_memory_is_none():
+    result = run({"m": lambda x: sys.exit() if x[0] > 1 else x[0]})
+    assert result["m"].failures == sum(result.replay(k)[0] > 1 for k in range(60)) > 0
+    with pytest.raises(InputError, match="draw failed with SystemExit: 3"):
+        run(function=lambda rng: sys.exit(3))
+
+    def hungry(x):
+        return np.empty(2**50 if x[0] > 1 and Path("short").exists() else 1).size
+
+    Path("short").touch()
+    with pytest.raises(MemoryError):
+        run(hungry, store="store")
+    Path("short").unlink()
+    assert run(hungry, store="store")["hungry"].reps == 60
+
+
+def test_outputs_that_never_varied_do_not_meet_a_target_early():
+    def hard(seed, c, **options):
+        method = {"hard": lambda z: z * (abs(z) > c)}
+        return simulate(lambda rng: rng.normal(), method, 0, rng=seed, workers=1, **options)
+
+    seed = next(seed for seed in range(9) if hard(seed, 3, reps=200)["hard"].mse == 0)
+    found = hard(seed, 3, target_se=0.005)["hard"]
+    assert abs(found.mse - 2 * (3 * stats.norm.pdf(3) + stats.norm.sf(3))) < 3 * found.mse_se
+    never = hard(0, 9, target_se=0.005)
+    assert never["hard"].reps == 10_000
+    assert "The estimates never varied for hard." in str(never)
 
 
 def test_each_setting_stops_at_the_wanted_error():

@@ -1,12 +1,14 @@
 """A store never answers for another object, and the paper's numbers only for the paper's."""
 
 import functools
-import threading
+import sys
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
@@ -49,14 +51,14 @@ def tree(y):
     ],
 )
 def test_objects_that_print_alike_differ_by_content(make):
-    assert digest("ratio", make(0)) == digest("ratio", make(0)) != digest("ratio", make(1))
+    assert digest(make(0)) == digest(make(0)) != digest(make(1))
 
 
 def test_a_digest_is_the_same_in_another_process(python):
     script = (
         "from dragsim.runtime.storage.content import digest; from sklearn.svm import SVR\n"
         "class A:\n def f(self): return self.kinds & {'a', 'b', 'c'}\n"
-        "a = A(); a.kinds = {'x', 'y', 'z'}; print(digest('ratio', [a, SVR(C=2)]))"
+        "a = A(); a.kinds = {'x', 'y', 'z'}; print(digest([a, SVR(C=2)]))"
     )
     one, two = (python("-c", script, PYTHONHASHSEED=seed).stdout for seed in "12")
     assert one == two != ""
@@ -69,11 +71,45 @@ def test_a_store_resumes_with_an_equal_ratio_and_refuses_another():
     assert run(Tilt(0)) == run(Tilt(0))
     with pytest.raises(ValueError, match="the content of ratio is"):
         run(Tilt(2))
-    with pytest.raises(ValueError, match="cannot be compared"):
-        run(Tilt(threading.Lock()))
     Path("store/content-store.json").unlink()  # as the first release left it
     with pytest.warns(DragsimWarning, match="did not record the content of ratio"):
         run(Tilt(0))
+
+
+class Tabled(DummyRegressor):
+    """Its factor lies in a file, where no digest can see it."""
+
+    def predict(self, X):
+        return float(Path("factor").read_text()) * super().predict(X)
+
+
+def test_a_stored_trial_is_replayed_for_a_learner_of_ones_own():
+    def run(factor):
+        Path("factor").write_text(factor)
+        return run_study("drssl1", Tabled(), store="store", **QUICK).to_csv()
+
+    first = run("1")
+    Path(next(Path("store").glob("code-learner*"))).unlink()  # as 0.3 left it
+    with pytest.raises(ValueError, match="other results for Tabled on drssl1 than your code"):
+        run("2")
+    assert not list(Path("store").glob("code-learner*"))
+    assert run("1") == first
+
+
+def test_an_edit_to_a_rare_branch_of_an_imported_helper_is_refused(monkeypatch):
+    helper = types.ModuleType("helper")
+    helper.__file__ = str(Path("helper.py").resolve())
+
+    class Helped(DummyRegressor):
+        def predict(self, X):
+            return helper.bounded(super().predict(X))
+
+    monkeypatch.setitem(sys.modules, "helper", helper)
+    helper.bounded = lambda y: np.minimum(y, 1e6)
+    run_study("drssl1", Helped(), store="store", **QUICK)
+    helper.bounded = lambda y: np.minimum(y, 1e7)
+    with pytest.raises(ValueError, match="the code of learner Helped is"):
+        run_study("drssl1", Helped(), store="store", **QUICK)
 
 
 def test_a_design_is_held_to_more_than_its_first_draws(monkeypatch):

@@ -5,42 +5,21 @@ import functools
 import importlib.metadata
 import importlib.util
 import inspect
-import os
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-
-from dragsim.runtime.storage.content import digest
-
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    f"{Path(__file__).parents[2]}{os.sep}",
-    "<frozen",
+from dragsim.runtime.storage.content import ANNOTATIONS, Parts, digest
+from dragsim.runtime.users_code import (
+    closed_over,
+    globals_of,
+    is_users,
+    is_users_module,
+    names_in,
+    nested,
 )
-
-
-def _is_users(file: str | None) -> bool:
-    return file is not None and not file.startswith(_INSTALLED)
-
-
-def _is_users_module(name: str) -> bool:
-    return name == "__main__" or _is_users(getattr(sys.modules.get(name), "__file__", None))
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    """Yield a function's code, and that of the functions and comprehensions within it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 class CodeDigests:
@@ -50,10 +29,13 @@ class CodeDigests:
         self._packages = {"numpy"}
         self._seen: set[int] = set()
 
-    def of(self, argument: str, value: object) -> str:
-        """Return a digest that changes if the value does, or anything that it uses."""
+    def of(self, value: object) -> str:
+        """Return a digest that changes if the value does, or anything that it is seen to use."""
+        return digest(value, self._new_parts)
+
+    def _new_parts(self) -> Parts:
         self._seen.clear()
-        return digest(argument, value, self._parts)
+        return self._parts
 
     def libraries(self) -> list[str]:
         """Return the installed distributions that the digested code uses."""
@@ -65,8 +47,6 @@ class CodeDigests:
         return [module.partition(".")[0], name]
 
     def _parts(self, value: Any) -> list[Any] | None:
-        if isinstance(value, np.random.RandomState) and value is np.random.random.__self__:  # type: ignore[attr-defined]
-            return ["NumPy's global generator"]  # scipy's distributions hold it, and do not use it
         if hasattr(value, "dist") and hasattr(value, "kwds") and not isinstance(value, type):
             return [type(value.dist), value.dist.name, value.args, value.kwds, value.support()]
         if isinstance(value, CodeType):
@@ -89,29 +69,25 @@ class CodeDigests:
         return None
 
     def _class(self, value: type) -> list[Any]:
-        if not _is_users_module(value.__module__) and value.__module__ in sys.modules:
+        if not is_users_module(value.__module__) and value.__module__ in sys.modules:
             return self._installed(value.__module__, value.__qualname__)
         kinds = (FunctionType, property, staticmethod, classmethod, functools.cached_property)
         own = {
             name: part
             for name, part in vars(value).items()
-            if isinstance(part, kinds)
+            if (isinstance(part, kinds) and name not in ANNOTATIONS)
             or not (name.startswith(("__", "_abc")) or hasattr(part, "__get__"))
         }
         return [value.__qualname__, own, value.__bases__]
 
     def _function(self, function: FunctionType) -> list[Any]:
         code = function.__code__
-        cells = [
-            cell.cell_contents
-            for cell in function.__closure__ or ()
-            if "empty" not in repr(cell)[-8:]
-        ]
-        if not _is_users(code.co_filename):  # but a decorator may have closed over the user's
+        cells = closed_over(function)
+        if not is_users(code.co_filename):  # but a decorator may have closed over the user's
             inner = cells if "<locals>" in code.co_qualname else []
             return [self._installed(function.__module__ or "", code.co_qualname), inner]
-        names = sorted({name for part in _nested(code) for name in part.co_names})
-        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        names = names_in(function)
+        used = globals_of(function)
         members = list(self._members([*used.values(), *cells], names, set()))
         imported = [self._imported(name) for name in _imports(code)]
         defaults = [function.__defaults__, function.__kwdefaults__, vars(function)]
@@ -122,7 +98,7 @@ class CodeDigests:
         for module in values:
             if isinstance(module, ModuleType) and module.__name__ not in seen:
                 seen.add(module.__name__)
-                if _is_users_module(module.__name__) or not getattr(module, "__file__", True):
+                if is_users_module(module.__name__) or not getattr(module, "__file__", True):
                     members = [vars(module)[name] for name in names if name in vars(module)]
                     yield from members
                     yield from self._members(members, names, seen)
@@ -130,7 +106,7 @@ class CodeDigests:
     def _imported(self, name: str) -> Any:
         """Return the source of a user's module that a function imports when it is called."""
         spec = importlib.util.find_spec(name) if name != "__main__" else None
-        if spec is None or not spec.has_location or not _is_users(spec.origin):
+        if spec is None or not spec.has_location or not is_users(spec.origin):
             return self._installed(name)
         files = [
             path
@@ -141,7 +117,7 @@ class CodeDigests:
 
 
 def _imports(code: CodeType) -> list[str]:
-    steps = (step for part in _nested(code) for step in dis.get_instructions(part))
+    steps = (step for part in nested(code) for step in dis.get_instructions(part))
     return sorted(
         {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"} - {""}
     )

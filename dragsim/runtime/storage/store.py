@@ -37,6 +37,8 @@ class Identity:
     contents : dict
         For some of those files, digests of the user's own objects. Stores of the first release
         have none.
+    code : dict
+        For some of those files, digests of all the code that those objects are seen to use.
     libraries : sequence of str
         The packages whose versions can change a unit's result.
     format_version : int
@@ -47,6 +49,7 @@ class Identity:
 
     settings: Mapping[str, Mapping[str, Any]]
     contents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    code: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     libraries: Sequence[str] = ()
     format_version: int = 1
     implied: Mapping[str, Any] = field(default_factory=dict)
@@ -65,7 +68,7 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         holds_files = any(not item.name.startswith(".") for item in folder.iterdir())
         if holds_files and not manifest.exists():
-            raise self._refusal(
+            raise self.refusal(
                 "holds files but no store.json, so it is damaged or is not a store: choose a new "
                 "or empty folder"
             )
@@ -89,6 +92,15 @@ class Store:
     def save(self, key: str, value: Any) -> None:
         """Save a unit's result, which JSON must be able to hold."""
         self._write(self._unit(key), value)
+
+    def discard(self, key: str) -> None:
+        """Remove a unit that this run has saved, and has since found to be wrong."""
+        self._unit(key).unlink(missing_ok=True)
+
+    def hold_to_code(self) -> None:
+        """Compare the code's digests. A store that has none takes these, so replay it first."""
+        for name, digests in self._identity.code.items():
+            self._agree(self._folder / f"code-{name}.json", digests)
 
     def _unit(self, key: str) -> Path:
         return self._folder / "units" / f"{key}.json"
@@ -144,7 +156,7 @@ class Store:
             if stored.get(name) != value
         ]
         if differences:
-            raise self._refusal(
+            raise self.refusal(
                 f"was made with other settings: {'; '.join(differences)}. Use its settings, or "
                 "another folder."
             )
@@ -161,15 +173,16 @@ class Store:
             version = document["format_version"]
         except (ValueError, KeyError, TypeError):
             problem = f"is damaged: {path} is cut short or is not ours. {remedy}."
-            raise self._refusal(problem) from None
+            raise self.refusal(problem) from None
         if version not in FORMAT_VERSIONS:
-            raise self._refusal(
+            raise self.refusal(
                 f"has format {version}, and this dragsim reads up to format {FORMAT_VERSIONS[-1]}: "
                 "upgrade dragsim"
             )
         if document.get("sha256") != _checksum(path.name, document.get("value")):
-            raise self._refusal(f"is damaged: {path} does not match its checksum. {remedy}.")
+            raise self.refusal(f"is damaged: {path} does not match its checksum. {remedy}.")
         return document["value"]
 
-    def _refusal(self, problem: str) -> InputValueError:
+    def refusal(self, problem: str) -> InputValueError:
+        """Return the error that says why this store cannot be used."""
         return InputValueError("store", f"store {self._folder} {problem}")

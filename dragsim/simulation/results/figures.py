@@ -16,7 +16,7 @@ from dragsim.report.view import Layout
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.performance import METRICS, intervals
 from dragsim.simulation.results.result import Scenario, Simulation
-from dragsim.simulation.running.grid import Factors, label
+from dragsim.simulation.running.grid import GridPoint
 from dragsim.traits import TRAITS
 
 if TYPE_CHECKING:
@@ -43,21 +43,29 @@ def _text(*parts: str, width: int = 40) -> str:
     return textwrap.fill(escape.plot_label(", ".join(filter(None, parts))), width)
 
 
-def _written(setting: Factors, names: Sequence[str]) -> str:
-    return ", ".join(f"{name} = {label(setting[name])}" for name in names)
+def _written(setting: GridPoint, names: Sequence[str]) -> str:
+    return ", ".join(f"{name} = {setting.text(name)}" for name in names)
+
+
+def _component(scenario: Scenario, part: int) -> str:
+    name = scenario.components[part]
+    return name if isinstance(name, str) else f"component {name}" * scenario.truth.ndim
 
 
 def _varying(result: Simulation) -> list[str]:
-    settings = result.settings
-    return [name for name in settings[0] if len({label(one[name]) for one in settings}) > 1]
+    settings = result.points
+    return [name for name in settings[0] if len({one.text(name) for one in settings}) > 1]
 
 
-def _title(result: Simulation, what: str) -> str:
+def _title(result: Simulation, what: str, metrics: Sequence[str]) -> str:
     """Return what is shown, with the factors that do not vary and the replications."""
     fixed = [name for name in result.settings[0] if name not in _varying(result)]
-    counts = sorted({len(one.ids) for one in result.scenarios})
+    every = (one for scenario in result.scenarios for one in scenario.performances.values())
+    counts = np.unique(
+        np.hstack([one.counts[name] for one in every for name in metrics if name in one.counts])
+    )
     reps = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-    settings = _text(_written(result.settings[0], fixed), f"{reps} replications", width=200)
+    settings = _text(_written(result.points[0], fixed), f"{reps} replications", width=200)
     return f"{what}\n{settings}"
 
 
@@ -71,7 +79,7 @@ class MetricFigure:
         groups = defaultdict(list)
         for scenario in result.scenarios:
             for part in range(scenario.truth.size):
-                component = f"component {part}" if scenario.truth.ndim else ""
+                component = _component(scenario, part)
                 groups[_text(_written(scenario.setting, others), component), part].append(scenario)
         for metric in metrics:
             every = (one for each in result.scenarios for one in each.performances.values())
@@ -79,6 +87,7 @@ class MetricFigure:
                 raise InputValueError(
                     "metric", f"metric {metric} needs more than the methods return"
                 )
+        self._metrics = metrics
         self._columns = len(groups)
         self._panels = list(itertools.product(metrics, groups.items()))
 
@@ -135,7 +144,7 @@ class MetricFigure:
             return [0.0], False
         ax.set_xlabel(_text(self._x))
         values = [one.setting[self._x] for one in scenarios]
-        labels = [_text(label(value), width=14) for value in values]
+        labels = [_text(one.setting.text(self._x), width=14) for one in scenarios]
         if not all(
             isinstance(one, numbers.Real) and not isinstance(one, bool) and math.isfinite(one)
             for one in values
@@ -143,16 +152,18 @@ class MetricFigure:
             ax.set_xticks(range(len(values)), labels)
             ax.set_xlim(-0.5, len(values) - 0.5)
             return list(range(len(values))), False
+        values = list(map(float, values))
         if min(values) > 0 and max(values) > 3 * np.median(values):  # they grow by factors
             ax.set_xscale("log")
             ax.minorticks_off()
         if len(values) <= 6:
-            ax.set_xticks(values, [f"{float(value):g}" for value in values])
-        return list(map(float, values)), True
+            ax.set_xticks(values, labels)
+        return values, True
 
     def decorate(self, figure: "Figure") -> None:
         """Add the title and the legend."""
-        figure.suptitle(_title(self._result, "Bars are two Monte Carlo standard errors each way"))
+        what = "Bars are two Monte Carlo standard errors each way"
+        figure.suptitle(_title(self._result, what, self._metrics))
         if self._x is not None:
             drawn = {one.get_label(): one for ax in figure.axes for one in ax.containers}
             legend_below(figure, list(drawn.values()), list(drawn))  # type: ignore[arg-type]
@@ -190,8 +201,7 @@ class ZipFigure:
                 ax.sharex(first)
             self._draw_intervals(ax, scenario, name, part)
             coverage = np.ravel(scenario.performances[name].coverage)[part]
-            component = f"component {part}" if scenario.truth.ndim else ""
-            title = _text(name, _written(scenario.setting, varying), component)
+            title = _text(name, _written(scenario.setting, varying), _component(scenario, part))
             ax.set(title=f"{title}\ncovers {coverage:.1%}", xlabel="interval", ylim=(0, 100))
             ax.set_ylabel("rank by distance, %")
 
@@ -227,5 +237,7 @@ class ZipFigure:
 
     def decorate(self, figure: "Figure") -> None:
         """Add the title and the legend."""
-        figure.suptitle(_title(self._result, f"{100 * self._result.level:g}% intervals"))
+        figure.suptitle(
+            _title(self._result, f"{100 * self._result.level:g}% intervals", ["coverage"])
+        )
         legend_below(figure, *figure.axes[0].get_legend_handles_labels())

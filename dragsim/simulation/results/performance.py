@@ -1,12 +1,13 @@
 """A method's bias, variance, MSE, coverage and so on, each with its Monte Carlo error."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from dragsim.arrays import Floats, frozen
+from dragsim.arrays import Floats, Mask, frozen
 from dragsim.simulation.running.outputs import Outputs
 
 METRICS = {
@@ -18,6 +19,7 @@ METRICS = {
     "model_se": "model s.e.",
     "rejection": "rejection rate",
 }
+ROUNDING = 1e-9  # relative; a length is the difference of two ends that may be far larger
 Figure = Any  # a float; an array for a vector of estimates; None if the outputs do not allow it
 
 
@@ -41,6 +43,9 @@ class Performance:
         How often its p-value is at most 1 − level; without one, how often its interval excludes 0.
     reps, failures, warnings : int
         R; the replications in which it failed; and those in which there was a warning.
+    counts : dict
+        By metric, the replications that it rests on. They are fewer than R where the method left
+        out a standard error, or one component of a vector.
 
     Examples
     --------
@@ -67,6 +72,7 @@ class Performance:
     model_se_se: Figure = None
     rejection: Figure = None
     rejection_se: Figure = None
+    counts: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class PairedDifference:
 
     value: Figure
     se: Figure
-    reps: int
+    reps: Any  # an array, if the components of a vector have different counts
 
 
 def intervals(outputs: Outputs, level: float) -> tuple[Floats, Floats] | None:
@@ -110,18 +116,32 @@ def terms(metric: str, outputs: Outputs, truth: Floats, level: float) -> Floats 
     return np.where(np.isnan(low) | np.isnan(high), np.nan, holds)
 
 
-def is_known(values: Floats) -> Any:
-    """Tell the replications that have a term."""
-    return ~np.isnan(values).reshape(len(values), -1).any(axis=1)
+def never_varied(values: Floats) -> Mask:
+    """Tell the components whose terms are all the same but for rounding, if there are several."""
+    largest = np.fmax.reduce(values, axis=0)
+    smallest = np.fmin.reduce(values, axis=0)
+    several = np.sum(~np.isnan(values), axis=0) > 1
+    return np.asarray(np.isclose(largest, smallest, rtol=ROUNDING, atol=0) & several)
+
+
+def _count(values: Floats) -> Any:
+    """Return R, for each component."""
+    return np.sum(~np.isnan(values), axis=0)
+
+
+def _mean(values: Floats) -> Floats:
+    """Return the mean of the terms that are known; that of equal ones is exact."""
+    mean = np.nansum(values, axis=0) / _count(values)
+    return np.asarray(np.clip(mean, np.fmin.reduce(values), np.fmax.reduce(values)))
 
 
 def _linearised(metric: str, values: Floats) -> tuple[Floats, Floats]:
     """Return a metric, and terms whose mean varies as it does (the delta method)."""
-    R = len(values)
-    mean = values.sum(axis=0) / R
+    mean = _mean(values)
     if metric == "variance":
-        squares = (values - mean) ** 2
-        return squares.sum(axis=0) / np.float64(max(R - 1, 0)), squares * R / np.float64(R - 1)
+        R = _count(values)
+        squares = (values - mean) ** 2 * (R / (R - 1))
+        return _mean(squares), squares
     if metric == "model_se":
         root = np.sqrt(mean)
         return root, values / (2 * np.where(root > 0, root, 1))
@@ -129,16 +149,16 @@ def _linearised(metric: str, values: Floats) -> tuple[Floats, Floats]:
 
 
 def _error_of_mean(values: Floats) -> Floats:
-    """Return s/√R."""
-    R = len(values)
-    squares = np.sum((values - values.sum(axis=0) / R) ** 2, axis=0)
-    return np.asarray(np.sqrt(squares / (R * (R - 1))))
+    """Return s/√R. It is unknown if a term is infinite."""
+    squares = np.where(np.isinf(values), np.inf, (values - _mean(values)) ** 2)
+    se = np.sqrt(_mean(squares) / (_count(values) - 1))
+    return np.where(np.isinf(se), np.nan, se)
 
 
 def _error_of_variance(values: Floats, variance: Floats) -> Floats:
     """Return √((m₄ − s⁴·(R − 3)/(R − 1))/R)."""
-    R = np.float64(len(values))
-    fourth_moment = np.sum((values - values.sum(axis=0) / R) ** 4, axis=0) / R
+    R = _count(values)
+    fourth_moment = _mean((values - _mean(values)) ** 4)
     return np.asarray(np.sqrt(np.maximum(fourth_moment - variance**2 * (R - 3) / (R - 1), 0) / R))
 
 
@@ -146,13 +166,17 @@ def _as_figure(value: Floats) -> Figure:
     return frozen(value) if np.ndim(value) else float(value)
 
 
+def _as_count(counts: Any) -> Any:
+    return counts if np.ptp(counts) else int(np.max(counts))
+
+
 @np.errstate(all="ignore")  # too few replications give NaN
 def performance(outputs: Outputs, truth: Floats, level: float) -> Performance:
-    """Compute every figure that a method's outputs allow."""
+    """Compute every figure that a method's outputs allow, each from the terms that it has."""
     figures: dict[str, Figure] = {}
+    counts = {}
     for metric in METRICS:
         if (values := terms(metric, outputs, truth, level)) is not None:
-            values = values[is_known(values)]
             value, linear = _linearised(metric, values)
             se = (
                 _error_of_variance(values, value)
@@ -160,15 +184,18 @@ def performance(outputs: Outputs, truth: Floats, level: float) -> Performance:
                 else _error_of_mean(linear)
             )
             figures |= {metric: _as_figure(value), f"{metric}_se": _as_figure(se)}
-    reps = int(is_known(outputs.values["estimate"]).sum())
-    return Performance(reps, len(outputs.failures), len(outputs.warnings), **figures)
+            counts[metric] = _as_count(_count(values))
+    failures = len(outputs.failures)
+    reps = int(outputs.done.sum()) - failures
+    return Performance(reps, failures, len(outputs.warnings), **figures, counts=counts)
 
 
 @np.errstate(all="ignore")
 def paired_difference(metric: str, ours: Floats, theirs: Floats) -> PairedDifference:
     """Compare two methods' `terms`. What the same data sets give to both cancels in the error."""
-    both = is_known(ours) & is_known(theirs)
-    first, first_terms = _linearised(metric, ours[both])
-    second, second_terms = _linearised(metric, theirs[both])
+    either_lacks = np.isnan(ours) | np.isnan(theirs)
+    first, first_terms = _linearised(metric, np.where(either_lacks, np.nan, ours))
+    second, second_terms = _linearised(metric, np.where(either_lacks, np.nan, theirs))
     se = _error_of_mean(first_terms - second_terms)
-    return PairedDifference(_as_figure(first - second), _as_figure(se), int(both.sum()))
+    reps = _as_count(np.sum(~either_lacks, axis=0))
+    return PairedDifference(_as_figure(first - second), _as_figure(se), reps)

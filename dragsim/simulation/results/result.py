@@ -5,16 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from dragsim.arrays import Floats
 from dragsim.report.by_method import ByMethod
 from dragsim.report.display import Display, Metric, Size
 from dragsim.report.style import Style
 from dragsim.report.view import Record
-from dragsim.report.words import listed
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputKeyError, InputValueError
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.files import PathLike
 from dragsim.simulation.results.performance import (
     METRICS,
@@ -24,9 +21,10 @@ from dragsim.simulation.results.performance import (
     performance,
     terms,
 )
-from dragsim.simulation.running.grid import Factors, called_with, label
+from dragsim.simulation.running.grid import GridPoint, matching
 from dragsim.simulation.running.outputs import KEYS, Outputs
 from dragsim.simulation.running.replications import Replicator
+from dragsim.simulation.running.truth import TrueValue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,11 +35,21 @@ if TYPE_CHECKING:
 class Scenario:
     """One setting, its truth, and each method's outputs. Row r of each is replication `ids[r]`."""
 
-    setting: Factors
-    truth: Floats
+    setting: GridPoint
+    true_value: TrueValue
     outputs: Mapping[str, Outputs]
     ids: Sequence[Any]
     level: float
+
+    @property
+    def truth(self) -> Floats:
+        """The true number or vector."""
+        return self.true_value.values
+
+    @property
+    def components(self) -> list[int | str]:
+        """The name or position of each of its entries."""
+        return self.true_value.components.labels
 
     @cached_property
     def performances(self) -> dict[str, Performance]:
@@ -51,45 +59,35 @@ class Scenario:
         }
 
 
-def matching(settings: Sequence[Factors], wanted: Factors, *, single: bool = False) -> list[int]:
-    """Return the positions of the settings that have these values."""
-    positions = list(range(len(settings)))
-    for name, value in wanted.items():
-        if name not in settings[0]:
-            known = listed(list(settings[0])) or "none"
-            raise InputKeyError(name, f"{name} is not a factor of this study, which has {known}")
-        labels = {at: label(settings[at][name]) for at in positions}
-        positions = [at for at in positions if labels[at] == label(value)]
-        if not positions:
-            known = listed(list(dict.fromkeys(labels.values())))
-            raise InputKeyError(name, f"{name} is never {label(value)} here, but {known}")
-    if single and len(positions) > 1:
-        example = called_with(settings[positions[0]])
-        message = f"there are {len(positions):,} settings: choose one, as with at({example})"
-        raise InputKeyError(None, message)
-    return positions
+def warn_of_names(scenarios: Sequence[Scenario]) -> tuple[str, ...]:
+    """Warn of each method whose components may not be the truth's. Return the same as notes."""
+    doubts: dict[str, str] = {}
+    for scenario in scenarios:
+        for name, outputs in scenario.outputs.items():
+            if name not in doubts and (doubt := outputs.doubt_on_names(f"method {name!r}")):
+                warn(doubt)
+                doubts[name] = doubt[0].upper() + doubt[1:]
+    return tuple(doubts.values())
 
 
-def replaying(replicator: Replicator, settings: Sequence[Factors]) -> Callable[..., Any]:
+def replaying(replicator: Replicator, settings: Sequence[GridPoint]) -> Callable[..., Any]:
     """Return `Simulation.replay` for some of a study's settings."""
 
     def replay(replication: int, /, **setting: Any) -> Any:
         (position,) = matching(settings, setting, single=True)
         number = checks.integer("replication", replication, at_least=0)
-        return replicator.drawing(settings[position])(number)
+        return replicator.repeat(settings[position], number)
 
     return replay
 
 
-def tidy_row(setting: Factors, entries: Record) -> Record:
+def tidy_row(setting: GridPoint, entries: Record) -> Record:
     """Put a setting before some entries. A factor whose name is taken gets "_setting" after it."""
-    plain = {
-        f"{name}_setting" if name in entries else name: (
-            np.asarray(value).item() if value is None or np.isscalar(value) else label(value)
-        )
-        for name, value in setting.items()
+    cells = {
+        f"{name}_setting" if name in entries else name: level.as_cell
+        for name, level in setting.levels.items()
     }
-    return plain | entries
+    return cells | entries
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,6 +128,7 @@ class Simulation(ByMethod[Performance]):
     replicator: Replicator | None = None  # None if the study was run elsewhere
     is_paired: bool = True
     target_se: Mapping[str, float] | None = None
+    remarks: tuple[str, ...] = ()
     x_factor: str | None = None  # the choices of `plot`, for the view
     kind: str = "metric"
 
@@ -143,17 +142,22 @@ class Simulation(ByMethod[Performance]):
         return tuple(dict(one.setting) for one in self.scenarios)
 
     @property
+    def points(self) -> list[GridPoint]:
+        """The same, with the texts that are shown for them."""
+        return [one.setting for one in self.scenarios]
+
+    @property
     def methods(self) -> tuple[str, ...]:
         """The methods' names."""
         return tuple(dict.fromkeys(name for one in self.scenarios for name in one.outputs))
 
     def at(self, /, **setting: Any) -> "Simulation":
         """Return the part of the study in which the named factors have these values."""
-        chosen = matching(self.settings, setting)
+        chosen = matching(self.points, setting)
         return replace(self, scenarios=tuple(self.scenarios[position] for position in chosen))
 
     def _only(self) -> Scenario:
-        return self.scenarios[matching(self.settings, {}, single=True)[0]]
+        return self.scenarios[matching(self.points, {}, single=True)[0]]
 
     def _entries(self) -> Mapping[str, Performance]:
         return self._only().performances
@@ -203,12 +207,12 @@ class Simulation(ByMethod[Performance]):
                         "failure": found.failures.get(row),
                         "warning": found.warnings.get(row),
                     }
-                    if np.isnan(values["estimate"][row][0]) and not shared["failure"]:
+                    if not found.done[row]:
                         continue  # the rows that were summarised lack this one
-                    for part in range(scenario.truth.size):
+                    for part, component in enumerate(scenario.components):
                         own = {key: column[row][part] for key, column in values.items()}
                         rows.append(
-                            blank | shared | own | ({"component": part} if has_vectors else {})
+                            blank | shared | own | ({"component": component} if has_vectors else {})
                         )
         return rows
 
@@ -217,7 +221,7 @@ class Simulation(ByMethod[Performance]):
         if self.replicator is None:
             message = "replay needs the study's draw, which a summary or a pickle does not have"
             raise InputValueError(None, message)
-        return replaying(self.replicator, self.settings)(replication, **setting)
+        return replaying(self.replicator, self.points)(replication, **setting)
 
     def _shown(self, x: str | None, kind: str) -> "Simulation":
         checks.choice("kind", kind, ("metric", "zip"))

@@ -1,63 +1,90 @@
-"""A study's settings, their true values, and the random streams that belong to them."""
+"""A study's settings, and the random streams that belong to them."""
 
-import functools
 import hashlib
-import inspect
 import itertools
 import math
-import numbers
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from dragsim.arrays import Floats, frozen
 from dragsim.report.words import listed
-from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.runtime.storage.content import digest
+from dragsim.runtime.errors import InputKeyError, InputTypeError, InputValueError
+from dragsim.simulation.running.levels import Level, label, levels_of, texts_matching
 
 MAX_SETTINGS = 10_000
 Factors = Mapping[str, Any]  # one setting: each factor's value
-Truth = Any  # a number, a vector, or a function of a setting
 
 
-def label(value: Any) -> str:
-    """Return the text by which a factor's value is known. 50 and 50.0 have the same."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
-    if value is None or isinstance(value, str | numbers.Number):
-        return str(value)
-    if isinstance(value, list | tuple):
-        return f"({', '.join(map(label, value))})"
-    if hasattr(value, "dist") and hasattr(value, "kwds"):  # a distribution of scipy.stats
-        return f"{value.dist.name}({called_with(value.kwds, *value.args)})"
-    text = getattr(value, "__name__", None) or " ".join(repr(value).split())
-    if text.startswith("<") or "..." in text or " at 0x" in text:  # it does not tell the value
-        return f"{type(value).__name__} {digest('grid', value)[:6]}"
-    return text
+class GridPoint(Mapping[str, Any]):
+    """One setting. It maps each factor to its value, and knows that value's label and text."""
+
+    def __init__(self, levels: Mapping[str, Level]) -> None:
+        self.levels = levels
+
+    def __getitem__(self, name: str) -> Any:
+        return self.levels[name].value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.levels)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @property
+    def key(self) -> str:
+        """What seeds the setting and names it in a store, whatever the order of its factors."""
+        return ", ".join(f"{name}={self.levels[name].label}" for name in sorted(self))
+
+    def text(self, name: str) -> str:
+        """Return what is shown for one factor."""
+        return self.levels[name].text
+
+    def as_arguments(self, *first: Any) -> str:
+        """Write the setting as a call's arguments: n=50, law='t'."""
+        named = (f"{name}={level.as_argument}" for name, level in self.levels.items())
+        return ", ".join([*map(label, first), *named])
+
+    @property
+    def where(self) -> str:
+        """The end of a sentence about this setting."""
+        return f" at {self.as_arguments()}" if self else ""
 
 
-def called_with(setting: Factors, *first: Any) -> str:
-    """Write a setting as a call's arguments: n=50, law='t'."""
-    named = (
-        f"{name}={repr(str(value)) if isinstance(value, str) else label(value)}"
-        for name, value in setting.items()
-    )
-    return ", ".join([*map(label, first), *named])
+def grid_points(settings: Sequence[Factors]) -> list[GridPoint]:
+    """Give settings that have the same factors their levels."""
+    columns = {name: levels_of([one[name] for one in settings]) for name in settings[0]}
+    return [
+        GridPoint({name: levels[position] for name, levels in columns.items()})
+        for position in range(len(settings))
+    ]
 
 
-def key(setting: Factors) -> str:
-    """Return what identifies a setting, whatever the order of its factors."""
-    return called_with(dict(sorted(setting.items())))
+def matching(settings: Sequence[GridPoint], wanted: Factors, *, single: bool = False) -> list[int]:
+    """Return the positions of the settings that have these values."""
+    positions = list(range(len(settings)))
+    for name, value in wanted.items():
+        if name not in settings[0]:
+            known = listed(list(settings[0])) or "none"
+            raise InputKeyError(name, f"{name} is not a factor of this study, which has {known}")
+        levels = {at: settings[at].levels[name] for at in positions}
+        texts = texts_matching(list(levels.values()), value)
+        positions = [at for at in positions if levels[at].text in texts]
+        if not positions:
+            known = listed(list(dict.fromkeys(one.text for one in levels.values())))
+            raise InputKeyError(name, f"{name} is never {label(value)} here, but {known}")
+    if single and len(positions) > 1:
+        example = settings[positions[0]].as_arguments()
+        message = f"there are {len(positions):,} settings: choose one, as with at({example})"
+        raise InputKeyError(None, message)
+    return positions
 
 
-def settings_of(grid: Any) -> list[Factors]:
+def settings_of(grid: Any) -> list[GridPoint]:
     """Cross a dict of factors, or check a list of settings. No grid is one empty setting."""
     if grid is None:
-        return [{}]
+        return [GridPoint({})]
     if isinstance(grid, Mapping):
         levels = [_levels(name, values) for name, values in grid.items()]
         _check_count(math.prod(map(len, levels)) if grid else 0)
@@ -72,15 +99,17 @@ def settings_of(grid: Any) -> list[Factors]:
     for name in names:
         if not isinstance(name, str) or name == "rng":
             raise InputValueError("grid", f"grid cannot have a factor called {name!r}")
-    seen = set()
     for setting in settings:
         if set(setting) != set(names):
             message = f"grid has a setting of {listed(names)}, and one of {listed(list(setting))}"
             raise InputValueError("grid", f"{message}: give each the same factors")
-        if key(setting) in seen:
-            raise InputValueError("grid", f"grid has the setting {called_with(setting)} twice")
-        seen.add(key(setting))
-    return [{name: setting[name] for name in names} for setting in settings]
+    points = grid_points(settings)
+    seen = set()
+    for point in points:
+        if (texts := tuple(map(point.text, names))) in seen:
+            raise InputValueError("grid", f"grid has the setting {point.as_arguments()} twice")
+        seen.add(texts)
+    return points
 
 
 def _levels(name: str, values: Any) -> list[Any]:
@@ -98,54 +127,6 @@ def _check_count(count: int) -> None:
         raise InputValueError("grid", "grid is empty: give it a setting, or leave it out")
     if count > MAX_SETTINGS:
         raise InputValueError("grid", f"grid has more than the limit of {MAX_SETTINGS:,} settings")
-
-
-def wanted(
-    argument: str, who: str, function: Any, offered: Collection[str], *, first: int, rest: bool
-) -> tuple[str, ...]:
-    """Return the `offered` names that a function takes after its `first` parameters.
-
-    With `rest`, its **keywords take all the others.
-    """
-    if not callable(function):
-        raise InputTypeError(argument, f"{who} must be a function, not {function!r}")
-    try:
-        signature = inspect.signature(function)
-    except ValueError:  # some built-in functions do not tell
-        return ()
-    parameters = list(signature.parameters.values())
-    named = {one.name for one in parameters[first:] if one.kind != one.POSITIONAL_ONLY}
-    if rest and any(one.kind == one.VAR_KEYWORD for one in parameters):
-        named.update(offered)
-    if isinstance(function, functools.partial):
-        named.difference_update(function.keywords)
-    names = tuple(name for name in offered if name in named)
-    try:
-        signature.bind(*[None] * first, **dict.fromkeys(names))
-    except TypeError as error:
-        given = listed([*(["rng" if argument == "draw" else "the data"] * first), *offered])
-        message = f"{who} cannot be called: {error}. It can be given {given or 'nothing'}."
-        raise InputTypeError(argument, message) from None
-    return names
-
-
-def truth_function(truth: Truth, factors: Collection[str]) -> Callable[[Factors], Floats]:
-    """Return the function that gives a setting's true value, as a number or a vector."""
-    names = wanted("truth", "truth", truth, factors, first=0, rest=True) if callable(truth) else ()
-
-    def at(setting: Factors) -> Floats:
-        value = truth(**{name: setting[name] for name in names}) if callable(truth) else truth
-        try:
-            array = frozen(value)
-        except (TypeError, ValueError):
-            array = frozen(np.nan)
-        if array.ndim > 1 or not array.size or not np.isfinite(array).all():
-            where = f" at {called_with(setting)}" if names else ""
-            message = f"truth must be a finite number or vector, not {value!r}{where}"
-            raise InputValueError("truth", message)
-        return array
-
-    return at
 
 
 class _Key(ISpawnableSeedSequence):
@@ -169,7 +150,11 @@ class _Key(ISpawnableSeedSequence):
         return self._sequence().spawn(n_children)
 
 
-def streams(seed: int, setting: Factors, owner: str | None) -> Callable[[int], np.random.Generator]:
-    """Return each replication's generator: that of the data, or that of a method by its name."""
-    start = f"{seed}|{owner!r}|{key(setting)}|"
-    return lambda replication: np.random.Generator(np.random.PCG64(_Key(f"{start}{replication}")))  # type: ignore[arg-type]
+def stream_name(seed: int, setting: GridPoint, owner: str | None) -> str:
+    """Return what starts each replication's key: for the data, or for a method by its name."""
+    return f"{seed}|{owner!r}|{setting.key}|"
+
+
+def generator(key: str) -> np.random.Generator:
+    """Return the generator for a stream's name followed by a replication's number."""
+    return np.random.Generator(np.random.PCG64(_Key(key)))  # type: ignore[arg-type]

@@ -1,72 +1,86 @@
-"""Decide which replications to run next, and gather their outputs."""
+"""Decide which replications to run next, and gather those of their outputs that can be trusted."""
 
-import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
 
-from dragsim.runtime.errors import InputValueError
+from dragsim.report.words import listed
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.progress import progress_bar
+from dragsim.runtime.workers.pool import WorkerPool
 from dragsim.simulation.running.archive import Archive
-from dragsim.simulation.running.grid import called_with
+from dragsim.simulation.running.checking import Checker
 from dragsim.simulation.running.outputs import Outputs
-from dragsim.simulation.running.pool import Mapper
-from dragsim.simulation.running.replications import Batch, Finished, Replicator
+from dragsim.simulation.running.replications import Finished, Job, Replicator, jobs_for
+from dragsim.simulation.running.reuse import make_room, no_outputs, reused
 
 TRIAL = 50  # replications of each setting; a method that fails in all of them always fails
-_SECONDS = 0.1  # of a batch, so that Ctrl-C and the progress bar need not wait
+_SECONDS = 0.1  # of a job, so that Ctrl-C and the progress bar need not wait
 _SECONDS_WITH_A_STORE = 0.5  # fewer, larger files
-_MOST_VALUES = 50_000  # estimates of one method in a batch
+_MOST_VALUES = 50_000  # estimates of one method in a job
+_NOT_REPEATABLE = (
+    "so no seed repeats the results, and a store cannot check them. Take all random numbers from "
+    "`rng`. Until then, local workers are not used, since they might repeat each other's."
+)
+
+
+class WorkersDroppedError(Exception):
+    """The workers' outputs have been taken back, so whatever was made of them must be too."""
 
 
 class Runner:
-    """Holds the outputs so far. How the work was split into batches changes none of them."""
+    """Holds the outputs so far. How the work was split into jobs changes none of them."""
 
     def __init__(
         self,
         replicator: Replicator,
-        mapper: Mapper,
+        pool: WorkerPool,
         archive: Archive | None,
         progress: bool,
         replay: Callable[..., object],
     ) -> None:
         self._replicator = replicator
-        self._mapper = mapper
+        self._pool = pool
         self._archive = archive
         self._progress = progress
         self._replay = replay
-        settings = replicator.settings
-        # For each setting and method: runs of outputs, each with its first replication.
-        self._runs: list[dict[str, list[tuple[int, Outputs]]]] = [
-            {name: [] for name in replicator.methods} for _ in settings
-        ]
-        self._held_back: list[Finished] | None = None
-        self._timed = np.zeros((len(settings), 2))  # replications, and their seconds
-        for position, name, start, outputs in archive.saved() if archive else ():
-            self._runs[position][name].append((start, outputs))
-        if any(any(runs.values()) for runs in self._runs):
-            logging.getLogger("dragsim").info("Reusing replications from the store.")
+        self._outputs = no_outputs(replicator)
+        self._timed = np.zeros((len(replicator.settings), 2))  # replications, and their seconds
+        self._held_back: list[tuple[Finished, str | None]] | None = None
+        self._seeds_globals = False
+        self._is_repeatable = True
+        self._checker = Checker(self._run_here, self._note_unrepeatable)
+        self._from_workers: list[Job] = []
+        self._units_from_workers: list[str] = []
 
     def outputs(self, position: int, count: int) -> dict[str, Outputs]:
         """Return each method's outputs in a setting's first replications."""
-        gathered = {}
-        for name, runs in self._runs[position].items():
-            gathered[name] = Outputs.empty(count, self._replicator.shapes[position])
-            for start, part in sorted(runs, key=lambda run: run[0]):
-                gathered[name].paste(start, part)
-        return gathered
+        return {name: one.first(count) for name, one in self._outputs[position].items()}
+
+    def reuse(self, limit: int) -> None:
+        """Take what the store has of the first `limit` replications, if it passes its check."""
+        if self._archive is not None:
+            self._outputs = reused(self._archive, self._replicator, limit, self._checker)
+
+    def _save(self, finished: Finished, worker: str | None) -> None:
+        all_failed = any(len(one.failures) == len(one) for one in finished.outputs.values())
+        if all_failed and self._held_back is not None:
+            self._held_back.append((finished, worker))
+        elif self._archive:
+            unit = self._archive.save(finished)
+            self._units_from_workers += [unit] if worker else []
 
     def try_out(self, count: int) -> None:
         """Run every setting's first replications, and stop if a method fails in all of them.
 
         Such failures are not stored. Their cause may lie outside the code, as a missing file does.
         """
-        positions = range(len(self._runs))
-        held_back: list[Finished] = []
-        self._held_back = held_back
+        positions = range(len(self._outputs))
+        held_back = self._held_back = []
         self.reach([1] * len(positions))
         self.reach([count] * len(positions))
         found = [self.outputs(position, count) for position in positions]
@@ -75,60 +89,101 @@ class Runner:
                 problem = f"method {name!r} failed in each of the first {count:,} replications"
                 self._stop(name, 0, 0, f"{problem}, at first with {found[0][name].failures[0]}")
         self._held_back = None
-        for finished in held_back:
-            self._save(finished)
-
-    def _save(self, finished: Finished) -> None:
-        all_failed = any(len(one.failures) == len(one) for one in finished.outputs.values())
-        if all_failed and self._held_back is not None:
-            self._held_back.append(finished)
-        elif self._archive:
-            self._archive.save(finished)
+        for finished, worker in held_back:
+            self._save(finished, worker)
 
     def reach(self, counts: Sequence[int]) -> None:
         """Run what is lacking for so many replications of each setting."""
-        lacking = [
-            gap for position, count in enumerate(counts) for gap in self._gaps(position, count)
-        ]
-        done = sum(counts) - sum(gap.stop - gap.start for gap in lacking)
+        done = 0
+        for position, count in enumerate(counts):
+            make_room(self._outputs[position], count)
+            by_method = [one.done[:count] for one in self._outputs[position].values()]
+            done += int(np.all(by_method, axis=0).sum())
         with (
             progress_bar("Replications", sum(counts), enabled=self._progress, done=done) as advance,
-            closing(self._mapper(self._batches(lacking))) as results,
+            closing(self._pool.map(self._jobs(counts))) as results,
         ):
-            for finished in results:
-                batch = finished.batch
+            for job, finished, worker in results:
+                self._learn_from(finished)
+                if worker is not None:
+                    self._accept(finished, worker)
                 if finished.failed_draw:
-                    replication, message = finished.failed_draw
-                    self._stop(None, batch.position, replication, f"draw failed with {message}")
-                self._save(finished)
+                    self._stop_at_draw(finished)
+                self._save(finished, worker)
                 for name, outputs in finished.outputs.items():
-                    self._runs[batch.position][name].append((batch.start, outputs))
-                self._timed[batch.position] += batch.stop - batch.start, finished.seconds
-                advance(batch.stop - batch.start)
+                    self._outputs[job.position][name].paste(job.rows, outputs)
+                self._timed[job.position] += len(job.rows), finished.seconds
+                advance(len(job.rows))
 
-    def _gaps(self, position: int, count: int) -> Iterator[Batch]:
-        """Yield the stretches of a setting's replications that lack the same methods."""
-        names = np.array(list(self._runs[position]), dtype=object)
-        lacks = np.ones((count, len(names)), dtype=bool)
-        for column, runs in enumerate(self._runs[position].values()):
-            for start, outputs in runs:
-                lacks[start : start + len(outputs), column] = False
-        starts = [0, *(1 + np.flatnonzero((lacks[1:] != lacks[:-1]).any(axis=1))).tolist()]
-        for start, stop in zip(starts, [*starts[1:], count], strict=True):
-            if lacks[start].any():
-                yield Batch(position, start, stop, tuple(names[lacks[start]]))
-
-    def _batches(self, gaps: list[Batch]) -> Iterator[Batch]:
-        """Cut the gaps into batches, by the time that their setting's replications have taken."""
+    def _jobs(self, counts: Sequence[int]) -> Iterator[Job]:
+        """Cut what is lacking into jobs, by the time that its setting's replications have taken."""
         wanted = _SECONDS_WITH_A_STORE if self._archive else _SECONDS
-        for gap in gaps:
-            most = _MOST_VALUES // math.prod(self._replicator.shapes[gap.position])
-            start = gap.start
-            while start < gap.stop:
-                count, seconds = self._timed[gap.position]
-                size = max(1, int(min(wanted * count / (seconds + 1e-9), 20 * count, most)))
-                yield Batch(gap.position, start, min(start + size, gap.stop), gap.methods)
-                start += size
+        for position, count in enumerate(counts):
+            most = _MOST_VALUES // math.prod(self._replicator.components[position].shape)
+            lacking = {name: ~one.done[:count] for name, one in self._outputs[position].items()}
+            for gap in jobs_for(position, lacking):
+                start = 0
+                while start < len(gap.rows):
+                    timed, seconds = self._timed[position]
+                    size = max(1, int(min(wanted * timed / (seconds + 1e-9), 20 * timed, most)))
+                    rows = gap.rows[start : start + size].copy()
+                    yield Job(position, rows, gap.methods, self._seeds_globals)
+                    start += size
+
+    def _run_here(self, job: Job) -> Finished:
+        finished = self._replicator(replace(job, seeds_globals=self._seeds_globals))
+        if finished.failed_draw:
+            self._stop_at_draw(finished)
+        self._learn_from(finished)
+        return finished
+
+    # What the study's code turns out to do
+
+    def _learn_from(self, finished: Finished) -> None:
+        self._seeds_globals |= finished.job.seeds_globals
+        if finished.moved_a_held_generator:
+            self._pool.stay_here()  # a cluster's workers would repeat it too
+            self._warn_once(f"the study draws from a generator of its own, {_NOT_REPEATABLE}")
+
+    def _note_unrepeatable(self, methods: Sequence[str]) -> None:
+        if not self._pool.is_cluster:
+            self._pool.stay_here()
+        names = listed(list(map(repr, methods)))
+        self._warn_once(f"draw or method {names} is not repeatable, {_NOT_REPEATABLE}")
+
+    def _warn_once(self, message: str) -> None:
+        if self._is_repeatable:
+            self._is_repeatable = False
+            warn(message)
+
+    def _accept(self, finished: Finished, worker: str) -> None:
+        """Check a worker's job. If it cannot be used, take back all that workers have done."""
+        job = finished.job
+        problem = None
+        if finished.failed_draw:
+            replication, message = finished.failed_draw
+            self._run_here(Job(job.position, np.array([replication]), ()))  # stops, if it fails too
+            problem = f"could not draw a data set that this process can ({message})"
+        elif not self._pool.stays_here and (changed := self._checker.of_a_worker(finished, worker)):
+            failure = next(iter(finished.outputs[changed[0]].failures.values()), None)
+            problem = f"gave other results for method {changed[0]!r} than this process"
+            problem += f" (there, {failure[:100]})" if failure else ""
+        if not problem and not self._pool.stays_here:
+            self._from_workers.append(job)
+            return
+        for job in self._from_workers:
+            for name in job.methods:
+                self._outputs[job.position][name].forget(job.rows)
+        if self._archive:
+            self._archive.discard(self._units_from_workers)
+        if problem:
+            self._pool.distrust(problem)
+        raise WorkersDroppedError
+
+    def _stop_at_draw(self, finished: Finished) -> NoReturn:
+        assert finished.failed_draw is not None
+        replication, message = finished.failed_draw
+        self._stop(None, finished.job.position, replication, f"draw failed with {message}")
 
     def _stop(self, method: str | None, position: int, replication: int, problem: str) -> NoReturn:
         """Raise an error that has the user's own as its cause, by making that happen once more."""
@@ -136,14 +191,12 @@ class Runner:
         error = InputValueError(
             "draw" if method is None else "methods",
             f"{problem}. To {'repeat that' if method is None else 'get that data set'}, catch this "
-            f"error and call error.replay({called_with(setting, replication)}); at a prompt, "
+            f"error and call error.replay({setting.as_arguments(replication)}); at a prompt, "
             f"sys.last_value is the error. The seed was {self._replicator.seed}.",
         )
         error.replay = self._replay  # type: ignore[attr-defined]
         try:
-            data = self._replicator.drawing(setting)(replication)
-            if method is not None:
-                self._replicator.applying(method, setting)(data, replication)
-        except Exception as cause:
+            self._replicator.repeat(setting, replication, method)
+        except (Exception, SystemExit) as cause:
             raise error from cause
         raise error

@@ -135,7 +135,7 @@ def _focus(focus: Any, problem: Problem) -> Floats | None:
     p = len(problem.b)
     if isinstance(focus, str):
         return frozen(np.eye(p)[positions("focus", focus, problem.names)[0]])
-    vector = numbers("focus", focus, dimensions=1)
+    vector = numbers("focus", focus, dimensions=1, order=problem.order)
     if len(vector) != p or not vector.any():
         raise InputValueError("focus", f"focus must be a name, or {p} weights that are not all 0")
     return vector

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats, frozen
+from dragsim.data.names import Names, are_numbering, distinct, mismatch, names_of, places
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.errors import InputTypeError, InputValueError, warn
 
 MAX_COEFFICIENTS = 60
 _LEAST_EIGENVALUE = 1e-11  # of a matrix scaled to a unit diagonal
@@ -27,7 +28,7 @@ class Problem:
     ----------
     b : array of shape (p,)
     V1, V2 : arrays of shape (p, p)
-        Symmetric and positive definite.
+        Symmetric and positive definite. Frames are matched with a Series b by their names.
     H : array of shape (p, p), optional
         The loss's Hessian, which is E[xxᵀ] for least squares. By default V₁'s inverse.
     keep : positions or names
@@ -54,6 +55,7 @@ class Problem:
     H: Floats
     keep: tuple[int, ...]
     names: tuple[str, ...]
+    order: Names | None  # the names by which a Series or a frame is matched
 
     def __init__(
         self,
@@ -65,7 +67,8 @@ class Problem:
         keep: int | str | Iterable[int | str] = (),
         names: Sequence[str] | None = None,
     ) -> None:
-        coefficients = numbers("b", b, dimensions=1)
+        order = _order_of(b, V1, names)
+        coefficients = numbers("b", b, dimensions=1, order=order)
         p = len(coefficients)
         if p > MAX_COEFFICIENTS:
             message = f"b has {p:,} coefficients, above the limit of {MAX_COEFFICIENTS}"
@@ -73,14 +76,15 @@ class Problem:
         labels = tuple(f"b{j}" for j in range(p)) if names is None else tuple(map(str, names))
         if len(set(labels)) != p or len(labels) != p:
             raise InputValueError("names", f"names must be {p} different names, one for each of b")
-        plain = _variance("V1", V1, p)
+        plain = _variance("V1", V1, p, order)
         checked = {
             "b": coefficients,
             "V1": plain,
-            "V2": _variance("V2", V2, p),
-            "H": frozen(inverse(plain)) if H is None else _variance("H", H, p),
+            "V2": _variance("V2", V2, p, order),
+            "H": frozen(inverse(plain)) if H is None else _variance("H", H, p, order),
             "keep": positions("keep", keep, labels),
             "names": labels,
+            "order": order,
         }
         vars(self).update(checked)
 
@@ -98,8 +102,37 @@ def inverse(matrix: Floats) -> Floats:
     return np.asarray((found + found.mT) / 2)
 
 
-def numbers(name: str, values: ArrayLike, *, dimensions: int) -> Floats:
-    """Return a finite vector or matrix. A number stands for one of size 1."""
+def _axes(values: Any) -> list[Names | None]:
+    """Return the names along each axis of a Series or a frame. polars names only the columns."""
+    if hasattr(values, "columns"):
+        columns = distinct(list(values.columns))
+        return [distinct(values.index.tolist()) if hasattr(values, "iloc") else None, columns]
+    return [names_of(values)]
+
+
+def _order_of(b: Any, V1: Any, names: Sequence[str] | None) -> Names | None:
+    """Return the coefficients' names in their order: the first that there are of these three."""
+    found = [axis for axis in (_axes(b)[0], _axes(V1)[-1]) if axis and not are_numbering(axis)]
+    if not found:
+        return None
+    return tuple(names) if names is not None and set(names) == set(found[0]) else found[0]
+
+
+def _by_name(name: str, array: Floats, axes: list[Names | None], order: Names) -> Floats:
+    """Put each axis in that order. A square matrix's rows go as its columns if they are unnamed."""
+    given = axes[-1]
+    if given is None or array.shape != (len(order),) * len(axes):
+        return array
+    if (columns := places(order, given)) is None:
+        if warning := mismatch(name, given, "the problem", order):
+            warn(warning)
+        return array
+    rows = places(order, axes[0] or ()) or columns
+    return array[columns] if array.ndim == 1 else array[np.ix_(rows, columns)]
+
+
+def numbers(name: str, values: ArrayLike, *, dimensions: int, order: Names | None = None) -> Floats:
+    """Return a finite vector or matrix, in `order` if it has names. A number has the size 1."""
     try:
         array = np.array(values, dtype=float, ndmin=dimensions)
     except (TypeError, ValueError):
@@ -107,11 +140,11 @@ def numbers(name: str, values: ArrayLike, *, dimensions: int) -> Floats:
     if array.ndim != dimensions or not array.size or not (np.abs(array) < 1e100).all():
         kind = "vector" if dimensions == 1 else "matrix"
         raise InputValueError(name, f"{name} must be a {kind} of finite numbers")
-    return frozen(array)
+    return frozen(array if order is None else _by_name(name, array, _axes(values), order))
 
 
-def _variance(name: str, values: ArrayLike, p: int) -> Floats:
-    matrix = numbers(name, values, dimensions=2)
+def _variance(name: str, values: ArrayLike, p: int, order: Names | None) -> Floats:
+    matrix = numbers(name, values, dimensions=2, order=order)
     if matrix.shape != (p, p):
         message = f"{name} has the shape {matrix.shape}, but b's {p} coefficients need {(p, p)}"
         raise InputValueError(name, message)

@@ -1,18 +1,15 @@
-"""Stores, workers and clusters give the numbers of a plain run, and never those of other code."""
+"""A store gives the numbers of a plain run, and never those of other code."""
 
 import importlib
-import os
+import json
 import shutil
-import signal
-import subprocess
 import sys
-import time
+import warnings
 from pathlib import Path
 
 import numpy as np
-import psutil
+import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 
 from dragsim import DragsimWarning, InputError, simulate
 
@@ -56,12 +53,20 @@ def test_a_store_gains_replications_settings_and_methods():
     run([mean], [3], 70)
     assert calls() == {"draw": 70, "mean": 70}
     run([mean], [3], 60, truth=1)
-    assert calls() == {}
+    assert calls() == {"draw": 3, "mean": 3}  # the check: both extremes, and a failure
     grown = run([first, mean], [5, 3], 100)
-    assert calls() == {"draw": 200, "mean": 130, "first": 200}
+    assert calls() == {"draw": 203, "mean": 133, "first": 200}
     assert repr(grown.replications()) == repr(run([first, mean], [5, 3], 100, None).replications())
     with pytest.raises(InputError, match="seed is 0 there and 1 here"):
         simulate(draw, mean, 0, grid={"n": 3}, rng=1, store="store")
+
+
+def test_the_check_runs_one_in_fifty():
+    options = {"grid": {"n": 3}, "reps": 1000, "rng": 0, "workers": 1, "store": "store"}
+    simulate(draw, [mean, first], 0, **options)
+    calls()
+    simulate(draw, [mean, first], 0, **options)
+    assert calls() == {"draw": 20, "mean": 20, "first": 20}
 
 
 def test_a_method_that_always_failed_leaves_no_failures_in_the_store():
@@ -160,79 +165,79 @@ def test_a_store_never_answers_for_changed_code(edit, monkeypatch):
         assert run(*EDITS[edit]) == pytest.approx(2 * before)
 
 
+HIDDEN = {
+    "a file": lambda x: x[0] + float(Path("value").read_text()),
+    "the largest estimate": lambda x: min(x[0], 1.5 + float(Path("value").read_text())),
+    "a failure": lambda x: x[0] if abs(x[1]) > 0.1 else 1 / int(Path("value").read_text()),
+    "an error alone": lambda x: {"estimate": x[0], "se": 1 + float(Path("value").read_text())},
+}
+
+
+@pytest.mark.parametrize("method", HIDDEN.values(), ids=HIDDEN)
+def test_a_replay_finds_what_no_digest_sees_and_the_old_outputs_stay(method):
+    def run(value, store="store"):
+        Path("value").write_text(value)
+        options = {"grid": {"n": [2, 3]}, "reps": 100, "rng": 0, "workers": 1, "store": store}
+        return repr(simulate(draw, {"m": method, "first": first}, 0, **options).replications())
+
+    before = run("0")
+    with pytest.warns(DragsimWarning, match="method 'm' no longer gives what the store"):
+        after = run("1")
+    assert before != after == run("1", None)
+    calls()
+    with warnings.catch_warnings(action="error"):
+        assert (run("1"), run("0")) == (after, before)
+    assert calls()["draw"] < 50
+
+
+@pytest.mark.parametrize("source", ["entropy", "its own generator"])
+def test_a_study_that_cannot_be_repeated_goes_by_the_digest(source):
+    def run():
+        held = np.random.default_rng(1)
+        noise = (lambda: held) if source != "entropy" else np.random.default_rng
+        options = {"reps": 60, "rng": 0, "workers": 1, "store": "store"}
+        return simulate(lambda rng: noise().normal(), float, 0, **options)["float"]
+
+    with warnings.catch_warnings(action="ignore"):
+        stored = run()
+    with pytest.warns(DragsimWarning, match="no seed repeats the results"):
+        assert run() == stored
+
+
+def test_a_store_follows_the_truths_names():
+    def named(x):
+        logged("named")
+        return pd.Series({"a": x[0], "b": 10 + x[1]})
+
+    options = {"grid": {"n": 2}, "reps": 100, "rng": 0, "workers": 1, "store": "store"}
+    before = simulate(draw, named, {"a": 0, "b": 10}, **options)["named"].bias
+    after = simulate(draw, named, {"b": 10, "a": 0}, **options)["named"].bias
+    assert after.tolist() == before[::-1].tolist()
+    assert calls()["named"] == 102
+
+
 def test_a_store_of_format_1_opens(monkeypatch):
     """Bytecode differs between versions of Python, so its digests are taken as they are there."""
     monkeypatch.setattr("dragsim.runtime.storage.code.CodeDigests.of", lambda *_: "0" * 16)
     shutil.copytree(FORMAT_1, "store")
     options = {"grid": {"n": 3}, "reps": 12, "rng": 0, "workers": 1}
     stored = simulate(draw, mean, 0, **options, store="store").replications()
-    assert calls() == {}
+    assert calls() == {"draw": 3, "mean": 3}
     assert repr(stored) == repr(simulate(draw, mean, 0, **options).replications())
 
 
-SCRIPT = """
-import multiprocessing, sys, time
-sys.modules.update(dict.fromkeys(["pandas", "sklearn", "joblib", "cloudpickle", "threadpoolctl"]))
-import dragsim
-print("started", file=sys.stderr)
-start_method, workers, pause, *store = sys.argv[1:]
-multiprocessing.set_start_method(start_method)
-OFFSET = 2
-def draw(rng):
-    time.sleep(float(pause))
-    return rng.normal(size=3) + OFFSET
-result = dragsim.simulate(
-    draw, {"max": lambda x, rng: x.max() + rng.random()}, OFFSET,
-    reps=400, rng=0, workers=int(workers), store=store[0] if store else None,
-)
-print(result.to_csv())
-"""
-
-
-@pytest.mark.parametrize("start_method", ["fork", "spawn", "forkserver"])
-def test_an_unguarded_scripts_lambdas_reach_the_workers_with_the_core_alone(python, start_method):
-    Path("script.py").write_text(SCRIPT)
-    ended = python("script.py", start_method, "2", "0")
-    assert ended.stderr == "started\n"
-    assert ended.stdout == python("-c", SCRIPT, start_method, "1", "0").stdout != ""
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_worker_and_goes_on(python, stop):
-    Path("script.py").write_text(SCRIPT)
-    command = ["script.py", "fork", "2", "0.02", "store"]
-    child = subprocess.Popen(
-        [sys.executable, *command],
-        stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while len(saved := set(Path("store/units").glob("*.json"))) < 4 and child.poll() is None:
-        time.sleep(0.01)
-    workers = psutil.Process(child.pid).children()
-    child.send_signal(stop)
-    assert child.wait() != 0
-    _, alive = psutil.wait_procs(workers, timeout=5)
-    assert len(workers) == 2
-    assert all(one.status() == psutil.STATUS_ZOMBIE for one in alive)
-
-    assert python(*command).stdout == python("script.py", "fork", "1", "0").stdout != ""
-    ranges = [path.stem.split("-")[2:4] for path in Path("store/units").glob("*.json")]
-    assert sum(int(end) - int(start) for start, end in ranges) == 400  # none was run twice
-    assert all(path.exists() for path in saved)
-
-
-def test_a_killed_worker_is_a_message():
-    with pytest.raises(OSError, match="a worker process was killed"):
-        simulate(lambda rng: os.kill(os.getpid(), signal.SIGKILL), np.mean, 0, workers=2)
-
-
-def test_a_cluster_gives_the_same_numbers():
-    study = lambda rng, n: rng.normal(size=n), {"max": lambda x: x.max()}, 0
-    options = {"grid": {"n": [2, 5]}, "reps": 300, "rng": 0}
-    local = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp", "processes": False}
-    with (
-        LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        found = simulate(*study, **options, scheduler=client, store="store")
-    assert found.to_json() == simulate(*study, **options, workers=1).to_json()
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="its digests are of 3.11's bytecode")
+def test_a_store_of_release_0_3_keeps_its_digests_and_loses_its_false_failures(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "released")
+    run = importlib.import_module("stored_study").run
+    shutil.copytree(FORMAT_1.with_name("simulate-0.3.0"), "store")
+    old = set(Path("store/units").iterdir())
+    fresh = run(None)
+    assert repr(run("store").replications()) == repr(fresh.replications())
+    units = [
+        json.loads(path.read_text())["value"] for path in set(Path("store/units").iterdir()) - old
+    ]
+    assert {name for unit in units for name in unit["outputs"]} == {"pretest"}
+    data = [fresh.replay(k, **setting) for setting in fresh.settings for k in range(200)]
+    run_again = sum(len(unit["outputs"]["pretest"]["values"]["estimate"]) for unit in units)
+    assert run_again == sum(x[0] <= -1 or x[3] > 2 for x in data)

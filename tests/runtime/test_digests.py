@@ -1,0 +1,91 @@
+"""A digest takes time in proportion to its object, and refuses none."""
+
+import dataclasses
+import functools
+import ntpath
+import re
+import sqlite3
+import threading
+
+import pytest
+
+from dragsim.runtime import users_code
+from dragsim.runtime.storage.code import CodeDigests
+from dragsim.runtime.storage.content import digest
+
+
+class Node:
+    pass
+
+
+def graph(last):
+    nodes = [Node() for _ in range(40)]
+    for k, node in enumerate(nodes):
+        node.neighbours = [nodes[k - 1], nodes[k - 2], nodes[k - 5]]
+    nodes[20].value = last
+    return nodes
+
+
+def chain(last, length=2000):
+    return functools.reduce(lambda inner, _: {"next": inner}, range(length), last)
+
+
+def doubling(last):
+    return functools.reduce(lambda inner, _: [inner, inner], range(60), last)
+
+
+def cached_static(last):
+    class Table:
+        @staticmethod
+        @functools.cache
+        def value():
+            return last
+
+    return Table
+
+
+def annotated(last):
+    @dataclasses.dataclass
+    class Rows:
+        size: int = last
+
+    return Rows
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        graph,
+        chain,
+        functools.partial(chain, length=40),
+        doubling,
+        cached_static,
+        annotated,
+        lambda last: re.compile(f"a{last}"),
+        lambda last: [threading.Lock(), sqlite3.connect(":memory:"), (k for k in ()), last],
+    ],
+)
+def test_an_awkward_object_is_told_from_another(make):
+    of = CodeDigests().of
+    assert of(make(0)) == of(make(0)) != of(make(1))
+
+
+def test_the_digests_of_release_0_3_stay():
+    shared = [1.5, {"b": {2, 3}, "a": None}]
+    ring = [shared, shared]
+    ring.append(ring)
+    assert digest(ring) == "51dbc1ded082d227"
+    assert digest([shared] * 30_000 + [[k] for k in range(30_000)]) == "9a548b750e6930fa"
+
+
+def test_a_script_beside_a_windows_environment_is_the_users(monkeypatch):
+    environment = r"C:\work\env"
+    packages = rf"{environment}\Lib\site-packages"
+    with monkeypatch.context() as patch:
+        patch.setattr(users_code, "os", type("os", (), {"path": ntpath, "sep": "\\"}))
+        patch.setattr("site.getsitepackages", lambda: [environment, packages])
+        patch.setattr("sys.prefix", environment)
+        patch.setattr(users_code, "_INSTALLED", users_code._installed_folders())
+        files = [rf"{environment}iron\a.py", rf"{environment}\a.py", rf"{packages.upper()}\a.py"]
+        found = list(map(users_code.is_users, files))
+    assert found == [True, True, False]
