@@ -2,10 +2,15 @@
 
 import functools
 import multiprocessing
+import os
+import signal
+import sys
+import tempfile
 import time
 
 import numpy as np
-from timing import best_times, peak_memory, report
+import psutil
+from timing import best_times, interrupt_delay, peak_memory, report
 
 from dragsim import simulate
 from dragsim.simulation.results.performance import METRICS
@@ -14,6 +19,17 @@ MILLION = """
 import dragsim
 methods = {"first": lambda x: x[0], "mean": lambda x: x.mean(), "max": lambda x: x.max()}
 print(dragsim.simulate(lambda rng: rng.normal(size=3), methods, 0, reps=10**6, rng=0, workers=1))
+"""
+
+
+COMPILED = """
+import dragsim, numba
+@numba.njit
+def endless(x):
+    while x < 99:
+        x = (x + 1) % 7
+    return x
+dragsim.simulate(lambda rng: rng.random(), endless, 0, workers=2)
 """
 
 
@@ -50,7 +66,7 @@ def two_workers():
     start = time.perf_counter()
     busy([0], 10**6)
     steps = int(1200 / (time.perf_counter() - start))  # about 1.2 ms
-    reps = 5000
+    reps = 25_000
     method = functools.partial(busy, steps=steps)
 
     def two_bare_loops():
@@ -61,10 +77,46 @@ def two_workers():
         lambda: simulate(draw, method, 0, reps=reps, rng=0, workers=2),
         lambda: bare_loop(draw, [method], reps),
         two_bare_loops,
-        repeats=4,
+        repeats=2,
     )
     detail = f"{1e3 * bare / reps:.2f} ms each; two bare loops reach {bare / ceiling:.2f}"
     report("two workers over a bare loop", bare / ours, at_least=1.7, detail=detail)
+
+
+def logged(data, k=0):
+    """Count a call where no digest looks."""
+    os.environ["CALLS"] = str(int(os.environ["CALLS"]) + 1)
+    return data.normal(size=5) if isinstance(data, np.random.Generator) else data[k]
+
+
+def cost_of_the_check():
+    """Count the calls that a store's check repeats."""
+    for count in (1, 5):
+        methods = {f"x{k}": functools.partial(logged, k=k) for k in range(count)}
+        calls = []
+        with tempfile.TemporaryDirectory() as store:
+            for _ in range(2):
+                os.environ["CALLS"] = "0"
+                simulate(logged, methods, 0, reps=1000, rng=0, workers=1, store=store)
+                calls.append(int(os.environ["CALLS"]))
+        report(f"{count} methods: the check's share of the work", calls[1] / calls[0], at_most=0.03)
+
+
+def short_job():
+    start = time.perf_counter()
+    simulate(draw, np.mean, 0, reps=5000)
+    detail = f"in {time.perf_counter() - start:.2f} s"
+    report(
+        "processes that a short job starts",
+        len(psutil.Process().children()),
+        at_most=0,
+        detail=detail,
+    )
+
+
+def stopping():
+    seconds = interrupt_delay("-c", COMPILED, after=8, status=-signal.SIGINT)
+    report("seconds from Ctrl-C to the end, with workers in compiled code", seconds, at_most=2)
 
 
 def honesty(seeds=1000):
@@ -94,10 +146,12 @@ def honesty(seeds=1000):
         )
 
 
+def memory():
+    megabytes = peak_memory("-c", MILLION)
+    report("MB for a million replications of three methods", megabytes, at_most=500)
+
+
 if __name__ == "__main__":
-    overhead()
-    two_workers()
-    report(
-        "MB for a million replications of three methods", peak_memory("-c", MILLION), at_most=500
-    )
-    honesty()
+    every = (short_job, overhead, cost_of_the_check, stopping, two_workers, memory, honesty)
+    for job in [globals()[name] for name in sys.argv[1:]] or every:
+        job()

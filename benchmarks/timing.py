@@ -38,7 +38,7 @@ def peak_memory(*arguments, cwd=None):
     )
 
 
-def interrupt_delay(*arguments, cwd=None, after=5):
+def interrupt_delay(*arguments, cwd=None, after=5, status=130):
     """Send Ctrl-C to a fresh interpreter after some seconds, and time how long it takes to end."""
     child = subprocess.Popen(
         [sys.executable, *arguments],
@@ -49,7 +49,7 @@ def interrupt_delay(*arguments, cwd=None, after=5):
     time.sleep(after)
     start = time.perf_counter()
     child.send_signal(signal.SIGINT)
-    if child.wait() != 130:
+    if child.wait() != status:
         raise RuntimeError(f"{arguments} ended with status {child.returncode}")
     return time.perf_counter() - start
 
