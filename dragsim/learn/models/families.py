@@ -17,6 +17,12 @@ class Family(ABC):
     name: str
     least_slope: float  # added to μ′ where it divides, so that no row drops out altogether
 
+    def __eq__(self, other: object) -> bool:  # a worker has a copy of each family
+        return type(self) is type(other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @abstractmethod
     def mean(self, eta: Floats) -> Floats:
         """Return μ(η)."""

@@ -136,7 +136,7 @@ def fit(
     """Fit the model within a basis, or return None if eq. 4 has no solution."""
     w = np.ones(len(y)) if weights is None else weights / weights.mean()
     Z = design @ basis.to_units
-    if family is LINEAR:
+    if family == LINEAR:
         beta: Floats | None = np.linalg.solve((Z.T * w) @ Z, Z.T @ (w * y))
     else:
         beta = maximum_likelihood(family, Z, y, weights=w)
@@ -207,7 +207,7 @@ def separated_rows(family: Family, design: Floats, y: Floats) -> Mask:
     """
     Z = design @ Basis(design).to_units
     far_out = maximum_likelihood(family, Z, y, ridge=1e-8)
-    if far_out is None or (family is LOGISTIC and np.array_equal(Z @ far_out > 0, y > 0)):
+    if far_out is None or (family == LOGISTIC and np.array_equal(Z @ far_out > 0, y > 0)):
         return np.ones(len(y), bool)
     return family.slope(Z @ far_out) < 1e-6
 

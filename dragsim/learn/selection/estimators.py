@@ -48,7 +48,7 @@ class _Selecting(BaseEstimator):  # type: ignore[misc]
         c = checks.real("c", self.c, at_least=0)
 
         X, mean, sd = standardised(X, weights)
-        y, y_mean, y_sd = standardised(y, weights) if family is LINEAR else (y, 0.0, 1.0)
+        y, y_mean, y_sd = standardised(y, weights) if family == LINEAR else (y, 0.0, 1.0)
         found = LabeledSample(family, X, y, weights, rule, c, keep).selected(weights[None])
         self.support_ = found.kept[0, :-1]
         slopes = found.coef[0, :-1] * y_sd / sd

@@ -86,7 +86,7 @@ class LabeledSample:
             design = design[:, present]
             gram = gram[np.ix_(present, present)]
             start = None
-        if self._family is LINEAR:
+        if self._family == LINEAR:
             return FullFit(columns, np.linalg.solve(gram, (weights * y) @ design), gram, 0.0)
         design, y, weights = (one[weights > 0] for one in (design, y, weights))
         ridge = 0.0
@@ -102,7 +102,7 @@ class LabeledSample:
         """Return `_full_fit` for each row of weights. Least squares solves most at once."""
         columns = self.full.columns
         fits: dict[int, FullFit] = {}
-        if self._family is LINEAR:
+        if self._family == LINEAR:
             design = self._design[:, columns]
             grams = np.array([(design.T * one) @ design for one in weights])
             usual = np.flatnonzero(_has_full_rank(grams)).tolist()
@@ -132,7 +132,7 @@ class LabeledSample:
             )
 
         # The rule refits by the loss's quadratic approximation, which for least squares is exact.
-        if self._family is not LINEAR and self._rule != "soft":
+        if self._family != LINEAR and self._rule != "soft":
             for coef, kept, own in zip(found.coef, found.kept, weights, strict=True):
                 refit = self._full_fit(own, np.flatnonzero(kept), coef[kept])
                 coef[refit.columns] = refit.coef

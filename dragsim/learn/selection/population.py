@@ -70,7 +70,7 @@ def table_model(
 
     X, _, sd = standardised(rows[complete, 1:])
     y, y_mean, y_sd = (
-        standardised(rows[complete, 0]) if family is LINEAR else (rows[complete, 0], 0.0, 1.0)
+        standardised(rows[complete, 0]) if family == LINEAR else (rows[complete, 0], 0.0, 1.0)
     )
     independent = glm.independent_columns(X)
     if collinear := [name for j, name in enumerate(made.names) if j not in independent]:

@@ -41,7 +41,7 @@ class Replication:
         centre = X.mean(axis=0)
         ones = np.ones(n)
         with isolated():
-            weights = fitted_ratio(self.ratio, X, y, U, classes=model.family is not LINEAR)[1]
+            weights = fitted_ratio(self.ratio, X, y, U, classes=model.family != LINEAR)[1]
         sample = LabeledSample(model.family, X - centre, y, ones, self.rule, self.c, model.keep)
 
         def bagged(weights: Floats) -> Selected:

@@ -87,6 +87,7 @@ def test_a_tables_problem_is_its_own_fit(y):
     assert np.linalg.eigvalsh(problem.V1 - problem.V2).min() > -1e-9
 
 
+@pytest.mark.filterwarnings("error:workers")
 def test_neither_units_origins_workers_nor_a_store_matter():
     before = finite_selection(X, Y, rule="soft", **SMALL)
     moved = finite_selection(

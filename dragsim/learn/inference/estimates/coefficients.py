@@ -64,7 +64,7 @@ def coefficients(
 ) -> Found:
     """Estimate every coefficient that the labelled rows determine."""
     # A Poisson model is fitted in units of the mean, where Newton's method starts near its end.
-    unit = sampling.weights @ y if family is POISSON and y.any() else 1.0
+    unit = sampling.weights @ y if family == POISSON and y.any() else 1.0
     y = y / unit
     m = np.concatenate([predicted.held_out, predicted.others]) / unit
 
@@ -191,6 +191,6 @@ def _control(
 
 def in_range(family: Family, predicted: Floats, n: int) -> Floats:
     """Keep predictions where the family's mean can be, so that a fit to them exists."""
-    if family is LINEAR:
+    if family == LINEAR:
         return predicted
-    return np.clip(predicted, 0.5 / n, 1 - 0.5 / n if family is LOGISTIC else None)
+    return np.clip(predicted, 0.5 / n, 1 - 0.5 / n if family == LOGISTIC else None)

@@ -47,7 +47,7 @@ def _on_slopes(
     family: Family, design: Floats, m: Floats, weights: Floats, complete: Mask, n: int
 ) -> Floats:
     """Return w·H⁻¹·x. H is of the fit to all rows' predictions, so it knows every category."""
-    unit = 1.0 if family is LOGISTIC else np.abs(m).mean()
+    unit = 1.0 if family == LOGISTIC else np.abs(m).mean()
     m = in_range(family, m[complete] / unit, n)
     fit = glm.fit(family, design, m, glm.Basis(design), weights[complete])
     if fit is None:
