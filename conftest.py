@@ -1,9 +1,12 @@
 """Settings and fixtures shared by the tests and the docstring examples."""
 
+import compileall
+import gc
 import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,35 @@ for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # the tests run in par
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000, 20, 20)  # by default, imports and collection set off thousands of passes
+
+
+def pytest_sessionstart(session):
+    """Write the package's bytecode, or under PYTHONDONTWRITEBYTECODE each process compiles it."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(Path(__file__).with_name("dragsim"), quiet=2)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the modules and the tests, which live to the end."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _coarse_pictures():
+    """Figures are laid out in inches, so fewer pixels check as much. Other processes draw all."""
+    from dragsim.report import style
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(style._STYLE, "savefig.dpi", 100)  # noqa: SLF001
+        yield
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """An empty folder. pytest's own fixture lists all the earlier ones to number the next."""
+    return Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture
