@@ -78,6 +78,9 @@ def accuracy():
         "a right model: runs that claim a gain in a slope": lambda X: (
             assess(X[:100, 1:], X[:100].sum(axis=1), X[100:, 1:], bags=2).coefficient_gain
         ),
+        "a right model: runs that claim a gain in prediction": lambda X: (
+            assess(X[:100, 1:], X[:100].sum(axis=1), X[100:, 1:], bags=3).prediction_gain
+        ),
         "pure noise: runs that claim any gain": lambda X: (
             assess(X[:100, 1:], X[:100, 0], X[100:, 1:], bags=2).gain
         ),

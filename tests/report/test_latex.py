@@ -32,7 +32,7 @@ COMMANDS = {
     "finite --n 20 --n 1e4 --rho 0.25,0.8 --reps 3 --bags 3 --b 0,2": "oracle threshold",
     "study --dataset friedman2 --trials 2 --bags 2 --workers 1": "2 trials, 2 bags",
     "infer gems.csv --target price --term carat --term cut --half-width 99": "100 labelled",
-    "assess gems.csv --target price --bags 2": "N~=~300",
+    "assess gems.csv --target price --bags 2 --workers 1": "N~=~300",
 }
 
 

@@ -6,18 +6,21 @@ import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import expit
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from dragsim.data.gathering import gathered
 from dragsim.learn import assess
-from dragsim.learn.inference.assessment.rho import working_fit
+from dragsim.learn.inference.assessment.rho import coefficient, working_fit
 from dragsim.learn.inference.assessment.verdict import better_predictor
+from dragsim.learn.inference.estimates.summaries import mean
 from dragsim.learn.inference.held_out import Loss, margin, mean_and_se
-from dragsim.learn.inference.predictor.blend import predictor_for
+from dragsim.learn.inference.predictor.blend import Predictions, predictor_for
 from dragsim.learn.inference.sampling.sampling import Sampling
 from dragsim.learn.inference.shift import compare_samples
 from dragsim.learn.inference.target import coded_target
 from dragsim.learn.models.isolation import isolated
+from dragsim.study import Learner
 from dragsim.theory.finite.designs import population
 
 
@@ -30,23 +33,42 @@ def coefficients(X, y, U, task="regression"):
 
 
 def quick(*data, **options):
-    return assess(*data, bags=3, **options)
+    return assess(*data, **{"bags": 3, "workers": 1} | options)
+
+
+def without_losses(*data, **options):
+    """Assess with a learner that costs nothing. It plays no part in the estimates or the shift."""
+    constant = Learner("constant", regressor=DummyRegressor(), classifier=DummyClassifier())
+    return quick(*data, learner=constant, ratio="loglinear", bags=1, **options)
 
 
 @pytest.mark.parametrize(("design", "rho"), [("uniform", 0.8), ("gaussian", 0.3)])
 def test_a_known_rho_is_recovered(design, rho):
+    """benchmarks/assess.py measures the bias and the coverage over 100 such draws."""
     model, rng, found = population(design, 3), np.random.default_rng(0), []
-    for _ in range(25):
+    for _ in range(3):
         x, U = model.draw_x(rng, (1000,)), model.draw_x(rng, (3000, 1))
         y = x + model.residuals(rng, x, rho)
         found.append(coefficients(x[:, None], y, U)[0])
     assert np.mean([one.rho for one in found]) == pytest.approx(rho, abs=0.05)
-    assert np.mean([one.rho_low < rho < one.rho_high for one in found]) >= 0.88
+    assert all(one.rho_low < rho < one.rho_high for one in found)
     one = found[0]
     assert one.rho_effective == pytest.approx(
         1 - 0.75 * (1 - one.rho), abs=2 * (one.rho_high - one.rho)
     )
     assert 1 / (1000 + one.extra_rows) == pytest.approx(one.rho_effective / 1000)
+
+
+@pytest.mark.parametrize("rho", [0.3, 0.8])
+def test_the_interval_of_rho_covers_where_the_predictions_are_known(rho):
+    rng, sampling, found = np.random.default_rng(0), Sampling.simple(400, 400), []
+    for _ in range(150):
+        m = np.sqrt(1 - rho) * rng.normal(size=800)
+        y = m[:400] + np.sqrt(rho) * rng.normal(size=400)
+        (one,) = mean("", y, Predictions(m[:400], m[400:]), 0.95, sampling).estimates
+        found.append(coefficient("", one.estimate, one.gain, 400, 400))
+    assert np.mean([one.rho for one in found]) == pytest.approx(rho, abs=0.01)
+    assert np.mean([one.rho_low < rho < one.rho_high for one in found]) >= 0.92
 
 
 def test_a_logistic_rho_matches_eq_7_in_the_population():
@@ -76,15 +98,15 @@ def test_estimates_are_the_plain_fit_in_the_users_units(data, classes):
     )
     expected = np.append(plain.fit(X, y).coef_, plain.intercept_)
     np.testing.assert_allclose(
-        [one.estimate for one in quick(X, y, U).coefficients], expected, rtol=1e-6
+        [one.estimate for one in without_losses(X, y, U).coefficients], expected, rtol=1e-6
     )
 
 
 def test_a_well_specified_model_gains_in_the_mean_alone():
     rng, results = np.random.default_rng(0), []
-    for _ in range(8):
+    for run in [quick] * 2 + [without_losses] * 6:
         X = rng.normal(size=(1100, 8))
-        results.append(quick(X[:100], X[:100].sum(axis=1) + rng.normal(size=100), X[100:]))
+        results.append(run(X[:100], X[:100].sum(axis=1) + rng.normal(size=100), X[100:]))
     assert all(result.mean_gain for result in results)
     assert not any(result.coefficient_gain or result.prediction_gain for result in results)
     assert min(one.rho for result in results for one in result.coefficients) > 0.9
@@ -97,7 +119,7 @@ def test_the_printed_code_delivers_what_the_table_promises(classes):
     y = X[:300, 0] ** 2 + 0.2 * rng.normal(size=300)
     if classes > 1:
         y = np.digitize(y, [0.3, 1.2][: classes - 1])
-    assessment = quick(X[:300], y, X[300:], rng=5)
+    assessment = without_losses(X[:300], y, X[300:], rng=5)
     assert assessment.coefficient_gain
     exec(assessment.code, scope := {"assessment": assessment})
     for promised, delivered in zip(assessment.coefficients, scope["model"], strict=True):
@@ -205,7 +227,7 @@ NAMES = ["=cmd|' /C calc'!A0", "[red]$a_b$ & <i>", "plain"]
 def file(data):
     frame = pd.DataFrame(np.vstack([data.X, data.U - 0.1]), columns=NAMES)
     frame.assign(y=pd.Series(data.y)).to_csv("rows.csv", index=False)
-    return "assess rows.csv --target Y --bags 3"
+    return "assess rows.csv --target Y --bags 3 --workers 1"
 
 
 def test_the_command_and_the_code_that_it_prints(cli, file):
@@ -223,7 +245,7 @@ def test_the_command_and_the_code_that_it_prints(cli, file):
 def test_a_real_gain_in_prediction_is_claimed():
     """The best line through a bowl is flat, and the weights take the noise out of its 13 terms."""
     X = np.random.default_rng(0).normal(size=(3200, 12))
-    assessment = assess(X[:200], np.sum(X[:200] ** 2, axis=1), X[200:], bags=5)
+    assessment = assess(X[:200], np.sum(X[:200] ** 2, axis=1), X[200:], bags=5, workers=1)
     base, _, dr_ssl, _ = assessment.losses
     assert assessment.prediction_gain
     assert f"DR-SSL has {100 * (1 - dr_ssl.loss / base.loss):.2g}% less" in assessment.verdict
@@ -240,6 +262,7 @@ def test_a_gain_in_prediction_comes_with_code_that_runs(data, classes, monkeypat
 
 
 def test_names_stay_text(cli, file):
+    file += " --ratio loglinear"
     assert "'=cmd" in cli(f"{file} --no-figure --format csv").stdout
     assert r"{[}red{]}\$a\_b\$ \& $<$i$>$" in cli(f"{file} --no-figure --format latex").stdout
     assert r"\[red\]\$a_b\$ \& \<i>" in cli(f"{file} --no-figure --format markdown").stdout

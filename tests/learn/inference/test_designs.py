@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
-from hypothesis import strategies as st
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
@@ -178,33 +177,66 @@ def test_a_design_that_says_nothing_changes_nothing(question):
         assert numbers(quick(X, hidden(y), **question, **values)) == pytest.approx(expected)
 
 
-@given(scale=st.floats(1e-6, 1e9), question=st.sampled_from(QUESTIONS))
-def test_the_unit_of_the_weights_and_the_clusters_names_do_not_matter(scale, question):
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_the_unit_of_the_weights_and_the_clusters_names_do_not_matter(question):
     X, y = pupils()
-    other = X.assign(w=X["w"] * scale, school=[f"s{99 - k}" for k in X["school"]])
-    both = [quick(one, hidden(y), cluster="school", weights="w", **question) for one in (X, other)]
-    assert numbers(both[0]) == pytest.approx(numbers(both[1]), rel=1e-6)
+    options = {"cluster": "school", "weights": "w", **question}
+    expected = numbers(quick(X, hidden(y), **options))
+    for scale in (1e-6, 0.37, 1e9):
+        other = X.assign(w=X["w"] * scale, school=[f"s{99 - k}" for k in X["school"]])
+        assert numbers(quick(other, hidden(y), **options)) == pytest.approx(expected, rel=1e-6)
+
+
+class ColumnM(BaseEstimator):
+    """A predictor that learns nothing, so that its predictions are known."""
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return X["m"]
 
 
 @pytest.mark.parametrize("design", ["cluster", "strata", "probability"])
-def test_standard_errors_are_the_real_spread(design):
-    found = []
-    for seed in range(120):
-        X, y = pupils(seed)
-        if design == "cluster":
-            found.append(quick(X, hidden(y), cluster="school")["mean"])
-            continue
-        rng = np.random.default_rng(seed)
-        X["x"] = rng.normal(size=800)
-        X["band"] = np.digitize(X["x"], [0, 1])
-        X["chance"], is_labeled = oversampled(X, rng)
-        y = hidden(1 + X["x"] + X["z"] + rng.normal(size=800) / 2, is_labeled)
-        column = "band" if design == "strata" else "chance"
-        found.append(quick(X, y, **{design: column})["mean"])
-    estimate, se, plain, plain_se = numbers(found).T
-    errors = np.sqrt([np.mean((estimate - 1) ** 2), np.mean((plain - 1) ** 2)])
-    assert [se.mean(), plain_se.mean()] == pytest.approx(errors, rel=0.15)
-    assert errors[0] < 0.85 * errors[1]
+def test_each_designs_standard_errors_by_hand(design):
+    """benchmarks/designs.py sets these standard errors beside the spread of repeated draws."""
+    rng = np.random.default_rng(0)
+    n, rows = 24, np.arange(60)
+    m = np.r_[2 * rng.normal(size=n), rng.normal(size=36)]  # the labelled rows lack no extremes
+    y = m[:n] + rng.normal(size=n)
+    band = np.repeat([0, 1, 0, 1], [8, 16, 32, 4])
+    chance = np.full(60, 0.4) if design == "cluster" else np.array([8 / 40, 16 / 20])[band]
+    unit = rows // 2 if design == "cluster" else rows
+
+    def changes(values, w):
+        """The mean, and how much each unit adds to it."""
+        ids = unit[: len(values)]
+        whole = np.average(values, weights=w)
+        without = [np.average(values[ids != k], weights=w[ids != k]) for k in np.unique(unit)]
+        return whole, whole - np.array(without)
+
+    def of_labeled(values):
+        whole, a = changes(values, 1 / chance[:n])
+        if design == "strata":  # G labelled rows vary about their mean, and all rows share the sum
+            for inside in (band == 0, band == 1):
+                ours = inside & (rows < n)
+                total, G = a[ours].sum(), ours.sum()
+                a[ours] = (a[ours] - total / G) * np.sqrt(G / (G - 1))
+                a[inside] += total / inside.sum()
+        return whole, a
+
+    (beta, u), (ours, on_ours) = of_labeled(y), of_labeled(m[:n])
+    pooled, on_pooled = changes(m, np.ones(60))
+    d = on_ours - on_pooled
+    weight = min(u @ d / (d @ d), 1)
+    column = {"cluster": unit, "strata": band, "probability": chance}[design]
+    X = pd.DataFrame({"m": m, "design": column})
+    result = infer(X, np.r_[y, np.full(36, np.nan)], predictor=ColumnM(), **{design: "design"})
+    se, plain_se = np.linalg.norm(u - weight * d), np.linalg.norm(u)
+    assert numbers(result)[0] == pytest.approx(
+        [beta - weight * (ours - pooled), se, beta, plain_se]
+    )
+    assert se < 0.85 * plain_se
 
 
 def test_a_predictor_cannot_learn_a_clusters_own_effect():

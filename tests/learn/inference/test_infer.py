@@ -9,6 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeRegressor
@@ -18,7 +19,7 @@ from dragsim import DragsimWarning, InputError
 from dragsim.learn import infer
 from dragsim.learn.inference.estimates.coefficients import ModelRows, coefficients
 from dragsim.learn.inference.estimates.quantile import quantile
-from dragsim.learn.inference.estimates.summaries import mean, share, untied_scores
+from dragsim.learn.inference.estimates.summaries import share, untied_scores
 from dragsim.learn.inference.predictor.blend import Predictions
 from dragsim.learn.inference.predictor.candidates import ridge
 from dragsim.learn.inference.sampling.sampling import Sampling
@@ -97,36 +98,72 @@ def test_a_held_out_prediction_has_not_seen_its_row(d):
     assert fit.held_out == pytest.approx(twins)
 
 
+@pytest.mark.parametrize("kind", ["mean", "linear", "logistic", "poisson"])
+def test_a_corrected_model_by_hand(kind):
+    """benchmarks/intervals.py measures the coverage and the gain of these in repeated draws."""
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 200))
+    if kind == "logistic":
+        family, theirs, m = LOGISTIC, sm.families.Binomial(), expit(x + 3 * z).clip(0.01, 0.99)
+        y = 1.0 * (rng.random(80) < m[:80])
+    elif kind == "poisson":
+        family, theirs, m = POISSON, sm.families.Poisson(), np.exp(2 + 0.3 * x + 0.6 * z)
+        y = 1.0 * rng.poisson(m[:80])
+    else:
+        family, theirs, m = LINEAR, sm.families.Gaussian(), x + 2 * z
+        y = m[:80] + rng.normal(size=80)
+    rows = np.ones((200, 1)) if kind == "mean" else np.c_[x, x**0]
+
+    def fitted(values):
+        """The coefficients, and how much each of the 200 rows adds to them, as in HC3."""
+        own = rows[: len(values)]
+        fit = sm.GLM(values, own, theirs).fit(tol=1e-13, scale=1.0)
+        deleted = fit.resid_response / (1 - fit.get_hat_matrix_diag())
+        changes = own @ fit.cov_params() * deleted[:, None]
+        return fit.params, np.pad(changes, [(0, 200 - len(values)), (0, 0)])
+
+    (beta, u), (ours, on_ours), (pooled, on_pooled) = fitted(y), fitted(m[:80]), fitted(m)
+    d = on_ours - on_pooled
+    plain = np.sum(u**2, axis=0)
+    C, V = np.sum(u * d, axis=0) / plain, np.sum(d**2, axis=0) / plain
+    weight = (np.minimum(C / V, 1) + min(C.sum() / V.sum(), 1)) / 2
+    estimate, left = beta - weight * (ours - pooled), u - weight * d
+    shortfall = np.sum(on_pooled**2, axis=0) / (80 / 200) / np.sum(on_ours**2, axis=0)
+    left[:80] *= np.maximum(shortfall, 1) ** 0.25
+    variance = np.sum(left**2, axis=0)
+    df = [
+        2 * np.sum(one**2, axis=0) ** 2 / (80 * np.var(one[:80] ** 2, axis=0)) for one in (u, left)
+    ]
+    low, high = stats.t.interval(
+        0.95, np.min(df, 0).clip(2, 80 - len(beta)), estimate, variance**0.5
+    )
+
+    design = ModelRows(["x", "one"][-len(beta) :], rows[:80], rows[80:])
+    predicted, sampling = Predictions(m[:80], m[80:]), Sampling.simple(80, 120)
+    found = coefficients(family, design, y, predicted, 0.95, sampling).estimates
+    np.testing.assert_allclose(
+        [[one.estimate, one.se**2, one.rho_effective, one.low, one.high] for one in found],
+        np.column_stack([estimate, variance, variance / plain, low, high]),
+        rtol=1e-5,
+    )
+    assert found[0].rho_effective < 0.85
+
+
 def draw(kind, rng):
     """Return what is found from a known m, and the truth. N is small, so that its noise counts."""
     x, z = rng.normal(size=(2, 500))
-    design = ModelRows(["x", "one"], *np.split(np.c_[x, x**0], [200]))
-    if kind in ("logistic", "share"):
+    sampling = Sampling.simple(200, 300)
+    if kind == "share":
         m = expit(x) + 0.99 * np.sign(z) * np.minimum(expit(x), expit(-x))
         y = 1.0 * (rng.random(500) < m)[:200]
-    elif kind == "poisson":
-        m = np.exp(1 + 0.3 * x) * (1 + 0.9 * np.sign(z))
-        y = 1.0 * rng.poisson(m)[:200]
-    else:
-        m = x + 2 * z
-        y = (m + 0.5 * rng.normal(size=500))[:200]
-    if kind == "quantile":
-        m = m / y.std()
-    predicted = Predictions(m[:200], m[200:])
-    sampling = Sampling.simple(200, 300)
-    if kind == "quantile":
-        return quantile(0.5, y, untied_scores(y, rng), predicted, 0.95, sampling), 0
-    if kind in ("mean", "share"):
-        return {"mean": mean, "share": share}[kind]("", y, predicted, 0.95, sampling), 0.5 * (
-            kind == "share"
-        )
-    family, truth = {"linear": (LINEAR, 1), "logistic": (LOGISTIC, 1), "poisson": (POISSON, 0.3)}[
-        kind
-    ]
-    return coefficients(family, design, y, predicted, 0.95, sampling), truth
+        return share("", y, Predictions(m[:200], m[200:]), 0.95, sampling), 0.5
+    m = x + 2 * z
+    y = (m + 0.5 * rng.normal(size=500))[:200]
+    predicted = Predictions(*np.split(m / y.std(), [200]))
+    return quantile(0.5, y, untied_scores(y, rng), predicted, 0.95, sampling), 0
 
 
-@pytest.mark.parametrize("kind", ["mean", "share", "quantile", "linear", "logistic", "poisson"])
+@pytest.mark.parametrize("kind", ["share", "quantile"])
 def test_intervals_cover_and_the_promised_gain_arrives(kind):
     rng = np.random.default_rng(0)
     draws = [draw(kind, rng) for _ in range(800)]

@@ -3,9 +3,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from dragsim.learn import predict, read_data
+from dragsim.study import Learner
 
 
 @pytest.fixture
@@ -45,7 +46,10 @@ def test_a_file_keeps_its_separator_and_decimal_mark(cli, table):
 def test_classes_come_with_probabilities(table, method):
     labels = pd.cut(table["x"], [-9, -0.5, 0.5, 9], labels=["low", "mid", "top"]).astype(str)
     table.assign(y=labels[:100]).to_csv("rows.csv", index=False)
-    found = predict(read_data("rows.csv", "y"), method=method, bags=3)
+    # Tuning takes most of the time and is the same for every method, so one of them has it.
+    untuned = Learner("untuned", classifier=LogisticRegression(C=100))
+    learner = None if method in (None, "dragging") else untuned
+    found = predict(read_data("rows.csv", "y"), learner=learner, method=method, bags=3, workers=1)
     assert np.mean(found.predicted.to_numpy() == labels[100:].to_numpy()) > 0.9
     assert found.loss.loss < 0.15
     assert found.probabilities.sum(axis=1).to_numpy() == pytest.approx(1)
@@ -56,7 +60,7 @@ def test_classes_come_with_probabilities(table, method):
 def test_later_rows_and_a_users_learner(table):
     data = read_data("rows.csv", "y")
     table[["kind", "x"]][:7].to_csv("later.csv", index=False)
-    found = predict(data, rows="later.csv", learner=LinearRegression())
+    found = predict(data, rows="later.csv", learner=LinearRegression(), workers=1)
     twin = LinearRegression().fit(data.X, data.y).predict(data.X[:7])
     assert found.predicted.to_numpy() == pytest.approx(twin)
     assert list(found.frame) == ["kind", "x", "predicted_y"]
