@@ -3,11 +3,12 @@
 import csv
 import datetime
 import io
+import itertools
 import math
 
 import numpy as np
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import event, example, given, settings
 from hypothesis import strategies as st
 
 from dragsim import InputError
@@ -24,25 +25,37 @@ rows = st.tuples(
     st.sampled_from(WORDS),
     st.dates(datetime.date(1975, 1, 1), datetime.date(2020, 1, 1)),
 )
-dialects = st.fixed_dictionaries(
-    {
-        "delimiter": st.sampled_from(",;\t|"),
-        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-        "lineterminator": st.sampled_from(["\n", "\r\n"]),
-    }
-)
+CHOICES = {
+    "delimiter": ",;\t|",
+    "quoting": [csv.QUOTE_MINIMAL, csv.QUOTE_ALL],
+    "lineterminator": ["\n", "\r\n"],
+    "marks": [(".", ""), (",", ""), (".", ","), (",", "."), (",", " ")],
+    "date_form": DATE_FORMS,
+    "encoding": ["utf-8", "utf-8-sig", "utf-16", "cp1252"],
+    "gap": ["", "NA", "?", "#N/A"],
+}
+dialects = st.fixed_dictionaries({key: st.sampled_from(one) for key, one in CHOICES.items()})
 
 
-@settings(max_examples=300)
-@given(
-    table=st.lists(rows, min_size=6, max_size=25),
-    dialect=dialects,
-    marks=st.sampled_from([(".", ""), (",", ""), (".", ","), (",", "."), (",", " ")]),
-    date_form=st.sampled_from(DATE_FORMS),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
-    gap=st.sampled_from(["", "NA", "?", "#N/A"]),
-)
-def test_a_table_comes_back(tmp_path_factory, table, dialect, marks, date_form, encoding, gap):
+def with_every_pair_of_choices(test):
+    """Add 49 examples. As 7 is prime, any two of the i + k·j take all pairs of values modulo 7."""
+    sizes = [None, 1234.567, -987654.321, 0.001, 12.0, 1e6]
+    days = [datetime.date(1975 + 9 * k, 2 * k + 1, 5 * k + 1) for k in range(6)]
+    table = list(zip(sizes, WORDS, days, strict=True))
+    for i, j in itertools.product(range(7), repeat=2):
+        dialect = {
+            key: values[(i + k * j) % 7 % len(values)]
+            for k, (key, values) in enumerate(CHOICES.items())
+        }
+        test = example(table=table, dialect=dialect)(test)
+    return test
+
+
+@with_every_pair_of_choices
+@given(table=st.lists(rows, min_size=6, max_size=25), dialect=dialects)
+def test_a_table_comes_back(tmp_path_factory, table, dialect):
+    dialect = dict(dialect)
+    marks, date_form, encoding, gap = map(dialect.pop, ("marks", "date_form", "encoding", "gap"))
     table = [(0.5, "oak", datetime.date(1999, 1, 2)), (-7.25, WORDS[1], EPOCH), *table]
 
     def spelled(number):

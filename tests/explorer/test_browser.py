@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -72,7 +73,15 @@ def saved(page, what):
 
 
 def numbers(page):
-    return pd.read_csv(io.StringIO(saved(page, "numbers")))
+    """Return the table that the button hands to the browser, without waiting for a download."""
+    script = """() => {
+        let address;
+        HTMLAnchorElement.prototype.click = function () { address = this.href; };
+        document.getElementById("save-numbers").click();
+        delete HTMLAnchorElement.prototype.click;
+        return address;
+    }"""
+    return pd.read_csv(io.StringIO(unquote(page.evaluate(script).partition(",")[2])))
 
 
 def text(page, selector):
@@ -258,6 +267,11 @@ def test_nonsense_in_the_address_falls_back_and_stays_text(visit, nonsense):
     assert text(page, "#command") == FIGURE_1
     assert page.is_visible("#ignored")
     assert page.locator("#ignored *").count() == 0
+
+
+def test_the_numbers_are_downloaded(visit):
+    page = visit(f"#methods={ALL}")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(saved(page, "numbers"))), numbers(page))
 
 
 def test_the_saved_figure_stands_alone(visit):

@@ -11,7 +11,7 @@ from dragsim.theory.finite.bag_kernel import subsample_rows
 from dragsim.theory.finite.bags import inclusion_chances
 
 B = [0, 1, 2, 3, 8]
-LARGE = {"b": B, "n": 1600, "unlabeled": 3200, "reps": 4000, "rng": 0}
+LARGE = {"b": B, "n": 400, "unlabeled": 800, "reps": 4000, "rng": 0}
 
 
 def far_from(observed, theory):

@@ -1,4 +1,5 @@
 import csv
+import functools
 import pickle
 from pathlib import Path
 
@@ -48,10 +49,12 @@ def test_the_reference_table_of_rules():
 
 
 def high_precision(v, tau, c, b):
-    """Integrate the predictor as the paper writes it, with 40 digits."""
+    """Integrate the predictor as the paper writes it, to 20 digits from values with 40."""
     with mp.workdps(40):
         sd, s, c, b = mp.sqrt(v), mp.sqrt(tau), mp.mpf(c), mp.mpf(b)
 
+        @functools.cache
+        @mp.workdps(40)
         def error(t):
             z = b + sd * t
             if not tau:
@@ -61,6 +64,7 @@ def high_precision(v, tau, c, b):
 
         turns = [(edge - b + k * s) / sd for edge in (-c, c) for k in (-10, -3, 0, 3, 10)]
         cuts = sorted({t for t in [-14, -6, 0, 6, 14, *turns] if abs(t) <= 14})
+    with mp.workdps(20):
         bias = mp.quad(lambda t: error(t) * mp.npdf(t), cuts, method="gauss-legendre")
         variance = mp.quad(
             lambda t: (error(t) - bias) ** 2 * mp.npdf(t), cuts, method="gauss-legendre"

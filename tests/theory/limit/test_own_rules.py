@@ -89,7 +89,9 @@ def test_such_a_rule_is_ranked_on_both_sides_of_0(lopsided):
         (low < curves.b) & (curves.b < high) for low, high in wins("bagging", "base", rule=rule)
     )
     np.testing.assert_array_equal(inside[abs(gap) > 1e-8], gap[abs(gap) > 1e-8] < 0)
-    assert "for -" in str(curves) or "< -" in str(curves)
+    # The text ranks every pair of methods, which is slow if the jump must be searched for.
+    text = str(exact_curves(b=B, rule=Rule(lopsided, lambda c: [c + 0.3])))
+    assert "for -" in text or "< -" in text
     assert sweep_curves(b=B, rule=rule, bags=3, draws=20_000, rng=0).agreement[0].within_error
 
 
