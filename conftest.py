@@ -1,6 +1,7 @@
 """Settings and fixtures shared by the tests and the docstring examples."""
 
 import compileall
+import functools
 import gc
 import os
 import shlex
@@ -33,16 +34,6 @@ def pytest_collection_finish():
     gc.freeze()
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _coarse_pictures():
-    """Figures are laid out in inches, so fewer pixels check as much. Other processes draw all."""
-    from dragsim.report import style
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(style._STYLE, "savefig.dpi", 100)  # noqa: SLF001
-        yield
-
-
 @pytest.fixture
 def tmp_path(tmp_path_factory):
     """An empty folder. pytest's own fixture lists all the earlier ones to number the next."""
@@ -64,13 +55,27 @@ def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@functools.cache
+def _command_of(app):
+    from typer.main import get_command
+
+    return get_command(app)
+
+
 @pytest.fixture
-def cli():
-    """Run a command line in this process, and return Typer's result."""
+def cli(monkeypatch):
+    """Run a command line in this process, and return Typer's result.
+
+    Typer's runner would build every command anew for each line. PNGs have a ninth of their pixels:
+    tests/report/test_display.py looks at full ones.
+    """
     from typer.testing import CliRunner
 
     from dragsim.cli import app
+    from dragsim.report import style
 
+    monkeypatch.setattr("typer.testing._get_command", _command_of, raising=False)
+    monkeypatch.setitem(style._STYLE, "savefig.dpi", 100)  # noqa: SLF001
     return lambda line: CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
 
 
