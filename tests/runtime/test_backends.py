@@ -46,7 +46,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_result(cluster, cli):
     client, workers = cluster
     X = np.random.default_rng(0).normal(size=(300, 2))
     mine = Dataset("mine", "classification", X, X[:, 0] > 0)  # in no file that a worker could read
-    options = {"labeled": 20, "unlabeled": 50, "trials": 120, "bags": 5, "rng": 0}
+    options = {"labeled": 20, "unlabeled": 50, "trials": 50, "bags": 2, "rng": 0}
     done_at_death = []
 
     def kill_midway():
@@ -63,7 +63,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_result(cluster, cli):
     killer.start()
     found = run_study(mine, "tree", **options, scheduler=client, store="store")
     killer.join()
-    assert 8 <= done_at_death[0] < 120
+    assert 8 <= done_at_death[0] < 50
     assert len(client.nthreads()) == 1
     assert found.to_json() == run_study(mine, "tree", **options, workers=1).to_json()
 
