@@ -21,6 +21,10 @@ from dragsim.runtime.users_code import (
     nested,
 )
 
+_distributions = functools.cache(
+    importlib.metadata.packages_distributions
+)  # it takes half a second
+
 
 class CodeDigests:
     """Follows the user's own code wherever it leads. Installed code goes by its name."""
@@ -39,7 +43,7 @@ class CodeDigests:
 
     def libraries(self) -> list[str]:
         """Return the installed distributions that the digested code uses."""
-        known = importlib.metadata.packages_distributions()
+        known = _distributions()
         return sorted({name for package in self._packages for name in known.get(package, ())})
 
     def _installed(self, module: str, name: str = "") -> list[Any]:
