@@ -7,11 +7,13 @@ import numpy as np
 from scipy.special import expit
 from timing import report
 
-from dragsim.learn.inference.estimates.coefficients import ModelRows, coefficients
-from dragsim.learn.inference.estimates.summaries import mean
-from dragsim.learn.inference.predictor.blend import Predictions
-from dragsim.learn.inference.sampling.sampling import Sampling
+from dragsim.learn.inference.means import mean
+from dragsim.learn.inference.models import coefficients
 from dragsim.learn.models.families import LINEAR, LOGISTIC, POISSON
+from dragsim.learn.predictor.blend import Predictions
+from dragsim.learn.predictor.outcomes import Outcome
+from dragsim.learn.sampling.sampling import Sampling
+from dragsim.learn.terms.terms import ModelRows
 
 DRAWS = 800
 TRUTHS = {"mean": 0, "linear": 1, "logistic": 1, "poisson": 0.3}
@@ -30,11 +32,11 @@ def draw(kind, rng):
     else:
         m = x + 2 * z
         y = m + 0.5 * rng.normal(size=500)
-    given = y[:200], Predictions(m[:200], m[200:]), 0.95, Sampling.simple(200, 300)
+    outcome = Outcome(y[:200], Predictions(m[:200], m[200:]), Sampling.simple(200, 300))
     if kind == "mean":
-        return mean("", *given).estimates[0]
+        return mean("", outcome, 0.95, is_share=False).estimate
     design = ModelRows(["x", "one"], *np.split(np.c_[x, x**0], [200]))
-    return coefficients(FAMILIES[kind], design, *given).estimates[0]
+    return coefficients(FAMILIES[kind], design, outcome, 0.95).estimates[0]
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from dragsim.runtime.lazy import exports
 if TYPE_CHECKING:
     from dragsim.data.gathering import read_data as read_data
     from dragsim.data.sample import Data as Data
+    from dragsim.learn.assessment.assess import Assessment as Assessment
+    from dragsim.learn.assessment.assess import assess as assess
     from dragsim.learn.blending.ambiguity import Ambiguity as Ambiguity
     from dragsim.learn.blending.ambiguity import ambiguity as ambiguity
     from dragsim.learn.blending.bias_variance import BiasVariance as BiasVariance
@@ -20,19 +22,17 @@ if TYPE_CHECKING:
     from dragsim.learn.blending.quiz import quiz_blend as quiz_blend
     from dragsim.learn.blending.stump import DecisionStump as DecisionStump
     from dragsim.learn.blending.vote_plot import plot_vote as plot_vote
+    from dragsim.learn.choosing.choose import Choice as Choice
+    from dragsim.learn.choosing.choose import choose as choose
     from dragsim.learn.dragging.drssl import DensityRatioClassifier as DensityRatioClassifier
     from dragsim.learn.dragging.drssl import DensityRatioRegressor as DensityRatioRegressor
     from dragsim.learn.dragging.estimators import DraggingClassifier as DraggingClassifier
     from dragsim.learn.dragging.estimators import DraggingRegressor as DraggingRegressor
-    from dragsim.learn.inference.assessment.assess import Assessment as Assessment
-    from dragsim.learn.inference.assessment.assess import assess as assess
-    from dragsim.learn.inference.estimates.estimate import Estimate as Estimate
+    from dragsim.learn.estimates.estimate import Estimate as Estimate
     from dragsim.learn.inference.infer import infer as infer
-    from dragsim.learn.inference.inference import Inference as Inference
-    from dragsim.learn.inference.predict import Prediction as Prediction
-    from dragsim.learn.inference.predict import predict as predict
-    from dragsim.learn.inference.sampling.choose import Choice as Choice
-    from dragsim.learn.inference.sampling.choose import choose as choose
+    from dragsim.learn.inference.result import Inference as Inference
+    from dragsim.learn.prediction.predict import Prediction as Prediction
+    from dragsim.learn.prediction.predict import predict as predict
     from dragsim.learn.ratios.calibrated import CalibratedRatio as CalibratedRatio
     from dragsim.learn.ratios.kulsif import KuLSIF as KuLSIF
     from dragsim.learn.ratios.loglinear import LogLinearRatio as LogLinearRatio
@@ -59,15 +59,15 @@ _HOMES = {
     "PocketPerceptron": "learn.blending.perceptron",
     "DecisionStump": "learn.blending.stump",
     "plot_vote": "learn.blending.vote_plot",
-    "assess": "learn.inference.assessment.assess",
-    "Assessment": "learn.inference.assessment.assess",
+    "assess": "learn.assessment.assess",
+    "Assessment": "learn.assessment.assess",
     "infer": "learn.inference.infer",
-    "Inference": "learn.inference.inference",
-    "Estimate": "learn.inference.estimates.estimate",
-    "choose": "learn.inference.sampling.choose",
-    "Choice": "learn.inference.sampling.choose",
-    "predict": "learn.inference.predict",
-    "Prediction": "learn.inference.predict",
+    "Inference": "learn.inference.result",
+    "Estimate": "learn.estimates.estimate",
+    "choose": "learn.choosing.choose",
+    "Choice": "learn.choosing.choose",
+    "predict": "learn.prediction.predict",
+    "Prediction": "learn.prediction.predict",
     "finite_selection": "learn.selection.finite",
     "FiniteSelection": "learn.selection.finite",
     "SelectingRegressor": "learn.selection.estimators",

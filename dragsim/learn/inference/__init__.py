@@ -1,1 +1,1 @@
-"""What a user's own unlabelled rows are worth."""
+"""`infer`, with a file for each of its questions: means, quantiles and models."""

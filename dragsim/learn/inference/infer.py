@@ -8,14 +8,17 @@ from numpy.typing import ArrayLike
 from dragsim import defaults
 from dragsim.data.frames import Rows
 from dragsim.data.sample import Data
-from dragsim.learn.inference import questions
-from dragsim.learn.inference.held_out import SHIFT_STREAM
-from dragsim.learn.inference.inference import Inference, differences_from
-from dragsim.learn.inference.predictor.blend import predictor_for
-from dragsim.learn.inference.sampling.sampled import OPTIONS, DesignArgument, sampled
-from dragsim.learn.inference.shift import compare_samples
+from dragsim.learn.inference.means import means
+from dragsim.learn.inference.models import model
+from dragsim.learn.inference.quantiles import quantiles
+from dragsim.learn.inference.result import Inference, differences_from
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.protocols import Estimator
+from dragsim.learn.predictor.blend import predictor_for
+from dragsim.learn.predictor.held_out import SHIFT_STREAM
+from dragsim.learn.sampling.sampled import OPTIONS, DesignArgument, sampled
+from dragsim.learn.sampling.shift import compare_samples
+from dragsim.learn.terms.target import checked_family
 from dragsim.runtime import checks
 from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
@@ -118,7 +121,7 @@ def infer(
     >>> mean.low < 5 < mean.high, mean.se < 0.6 * mean.plain.se
     (True, True)
     """
-    family = questions.checked_family(family, terms, exposure)
+    family = checked_family(family, terms, exposure)
     level = checks.fraction("level", level)
     tau = None if quantile is None else checks.fraction("quantile", quantile)
     if half_width is not None:
@@ -139,11 +142,11 @@ def infer(
     with isolated():
         m = predictor_for(rows.data, predictor, seed, workers, progress, rows.sampling)
         if terms is not None:
-            answer = questions.model(rows, m, terms, family, level)
+            answer = model(rows, m, terms, family, level)
         elif tau is not None:
-            answer = questions.quantiles(rows, m, tau, by, level)
+            answer = quantiles(rows, m, tau, by, level)
         else:
-            answer = questions.means(rows, m, by, level)
+            answer = means(rows, m, by, level)
         differences = () if versus is None else tuple(differences_from(answer, versus, level))
         shift = compare_samples(m.X, m.U, m.names, rows.sampling, stream(seed, SHIFT_STREAM))
     if shift.detected:

@@ -8,13 +8,14 @@ from scipy.linalg import solve_triangular
 
 from dragsim.arrays import Floats
 from dragsim.data.sample import Data
-from dragsim.learn.inference import questions
-from dragsim.learn.inference.predictor.blend import Predictor
-from dragsim.learn.inference.sampling.sampling import Sampling
-from dragsim.learn.inference.terms import INTERCEPT, column_name
 from dragsim.learn.models import glm, kernels
 from dragsim.learn.models.families import LINEAR, Family
+from dragsim.learn.predictor.blend import Predictor
+from dragsim.learn.sampling.sampling import Sampling
 from dragsim.learn.selection.fitting import standardised
+from dragsim.learn.terms.target import family_and_target
+from dragsim.learn.terms.terms import INTERCEPT, terms_of
+from dragsim.learn.terms.variables import column_name
 from dragsim.report.words import listed
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.units import Execution
@@ -54,13 +55,11 @@ def table_model(
     data: Data, terms: Any, keep: Any, family_name: str
 ) -> tuple[TableModel, list[str]]:
     """Fit a model to the labelled rows. Return it, and notes."""
-    family, target = questions.family_and_target(data, family_name)
+    family, target = family_and_target(data, family_name)
     if len(target.classes) > 2:
         message = f"target {target.name!r} has {len(target.classes)} classes; selection takes two"
         raise InputValueError("target", message)
-    made = questions.terms_of(
-        data, [one.name for one in data.coding.columns] if terms is None else terms
-    )
+    made = terms_of(data, [one.name for one in data.coding.columns] if terms is None else terms)
     rows = np.column_stack([target.values, *(one[: len(target.values)] for one in made.columns)])
     complete = np.isfinite(rows).all(axis=1)
     notes = list(made.notes)

@@ -1,13 +1,14 @@
-"""Errors and degrees of freedom on a few rows, worked out from the steps of docs/infer.md."""
+"""Errors and degrees of freedom on a few rows, worked out from the steps of docs/method.md."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from dragsim.learn.inference.estimates.quantile import quantile
-from dragsim.learn.inference.estimates.summaries import mean, untied_scores
-from dragsim.learn.inference.predictor.blend import Predictions
-from dragsim.learn.inference.sampling.sampling import Sampling
+from dragsim.learn.estimates.quantile import quantile, untied_scores
+from dragsim.learn.inference.means import mean
+from dragsim.learn.predictor.blend import Predictions
+from dragsim.learn.predictor.outcomes import Outcome
+from dragsim.learn.sampling.sampling import Sampling
 
 Y = np.array([1.0, 2, 2, 3, 4, 5, 5, 7, 9, 12])
 
@@ -16,9 +17,12 @@ def test_the_plain_mean_has_satterthwaites_degrees_of_freedom():
     y = np.array([0.0] * 8 + [5, 15])
     # The squared deviations are 8 × 4, 9 and 169, of 210. The squares of those shares sum to
     # 28,770/44,100, so the degrees of freedom are 2/(28,770/44,100 − 1/10) = 105/29.
-    (found,) = mean(
-        "", y, Predictions(np.zeros(10), np.zeros(5)), 0.95, Sampling.simple(10, 5)
-    ).estimates
+    found = mean(
+        "",
+        Outcome(y, Predictions(np.zeros(10), np.zeros(5)), Sampling.simple(10, 5)),
+        0.95,
+        is_share=False,
+    ).estimate
     se = np.sqrt(210) / 9  # HC3
     assert found.plain.se == pytest.approx(se)
     assert found.plain.high == pytest.approx(2 + stats.t.ppf(0.975, 105 / 29) * se)
@@ -45,7 +49,9 @@ def test_the_corrected_mean(spread):
     )
     estimate = Y.mean() - weight * (m.mean() - everywhere.mean())
 
-    (found,) = mean("", Y, Predictions(m, others), 0.95, Sampling.simple(10, 90)).estimates
+    found = mean(
+        "", Outcome(Y, Predictions(m, others), Sampling.simple(10, 90)), 0.95, is_share=False
+    ).estimate
     assert (shortfall > 4) == (spread == 3)
     assert (found.estimate, found.se) == pytest.approx((estimate, np.sqrt(variance)))
     assert found.high == pytest.approx(estimate + stats.t.ppf(0.975, df) * np.sqrt(variance))
@@ -59,15 +65,18 @@ def test_a_quantile_of_evenly_spaced_values(tau):
     se = 200 * np.sqrt(tau * (1 - tau) / 101)
     margin = stats.t.ppf(0.975, 100) * se
 
-    (found,) = quantile(
-        tau, y, scores, Predictions(0 * y, 0 * y), 0.95, Sampling.simple(101, 101)
-    ).estimates
+    found = quantile(
+        tau, y, Outcome(scores, Predictions(0 * y, 0 * y), Sampling.simple(101, 101)), 0.95
+    ).estimate
     assert (found.se, found.low) == pytest.approx((se, 200 * tau - margin))
 
     noisy = scores + np.tile([0.3, -0.3], 51)[:101]
-    (found,) = quantile(
-        tau, y, scores, Predictions(noisy, np.tile(noisy, 9)), 0.95, Sampling.simple(101, 909)
-    ).estimates
+    found = quantile(
+        tau,
+        y,
+        Outcome(scores, Predictions(noisy, np.tile(noisy, 9)), Sampling.simple(101, 909)),
+        0.95,
+    ).estimate
     assert (found.plain.se, found.plain.high) == pytest.approx((se, 200 * tau + margin))
     assert found.rho_effective < 0.6
     assert found.se == pytest.approx(se * np.sqrt(found.rho_effective))

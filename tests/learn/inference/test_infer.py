@@ -17,13 +17,15 @@ from statsmodels.stats.proportion import proportion_confint
 
 from dragsim import DragsimWarning, InputError
 from dragsim.learn import infer
-from dragsim.learn.inference.estimates.coefficients import ModelRows, coefficients
-from dragsim.learn.inference.estimates.quantile import quantile
-from dragsim.learn.inference.estimates.summaries import share, untied_scores
-from dragsim.learn.inference.predictor.blend import Predictions
-from dragsim.learn.inference.predictor.candidates import ridge
-from dragsim.learn.inference.sampling.sampling import Sampling
+from dragsim.learn.estimates.quantile import quantile, untied_scores
+from dragsim.learn.inference.means import mean
+from dragsim.learn.inference.models import coefficients
 from dragsim.learn.models.families import LINEAR, LOGISTIC, POISSON
+from dragsim.learn.predictor.blend import Predictions
+from dragsim.learn.predictor.candidates import ridge
+from dragsim.learn.predictor.outcomes import Outcome
+from dragsim.learn.sampling.sampling import Sampling
+from dragsim.learn.terms.terms import ModelRows
 from dragsim.report.words import to_error
 
 n = 150
@@ -140,7 +142,7 @@ def test_a_corrected_model_by_hand(kind):
 
     design = ModelRows(["x", "one"][-len(beta) :], rows[:80], rows[80:])
     predicted, sampling = Predictions(m[:80], m[80:]), Sampling.simple(80, 120)
-    found = coefficients(family, design, y, predicted, 0.95, sampling).estimates
+    found = coefficients(family, design, Outcome(y, predicted, sampling), 0.95).estimates
     np.testing.assert_allclose(
         [[one.estimate, one.se**2, one.rho_effective, one.low, one.high] for one in found],
         np.column_stack([estimate, variance, variance / plain, low, high]),
@@ -156,11 +158,13 @@ def draw(kind, rng):
     if kind == "share":
         m = expit(x) + 0.99 * np.sign(z) * np.minimum(expit(x), expit(-x))
         y = 1.0 * (rng.random(500) < m)[:200]
-        return share("", y, Predictions(m[:200], m[200:]), 0.95, sampling), 0.5
+        return mean(
+            "", Outcome(y, Predictions(m[:200], m[200:]), sampling), 0.95, is_share=True
+        ), 0.5
     m = x + 2 * z
     y = (m + 0.5 * rng.normal(size=500))[:200]
     predicted = Predictions(*np.split(m / y.std(), [200]))
-    return quantile(0.5, y, untied_scores(y, rng), predicted, 0.95, sampling), 0
+    return quantile(0.5, y, Outcome(untied_scores(y, rng), predicted, sampling), 0.95), 0
 
 
 @pytest.mark.parametrize("kind", ["share", "quantile"])
@@ -168,7 +172,7 @@ def test_intervals_cover_and_the_promised_gain_arrives(kind):
     rng = np.random.default_rng(0)
     draws = [draw(kind, rng) for _ in range(800)]
     truth = draws[0][1]
-    found = [one.estimates[0] for one, _ in draws]
+    found = [one.estimate for one, _ in draws]
     assert 0.93 <= np.mean([one.low < truth < one.high for one in found]) <= 0.975
     errors = np.mean(
         [[(e.estimate - truth) ** 2, (e.plain.estimate - truth) ** 2] for e in found], 0

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from dragsim.learn import infer
-from dragsim.learn.inference.estimates.estimate import Gain
+from dragsim.learn.estimates.estimate import Gain
 
 NOISE = np.random.default_rng(0).normal(size=(1100, 1))
 

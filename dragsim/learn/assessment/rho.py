@@ -1,0 +1,131 @@
+"""ρ = V₂/V₁ of eq. 7 for the mean and for each coefficient, as `infer` reaches it."""
+
+import contextlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from dragsim import defaults
+from dragsim.arrays import Floats, Indices
+from dragsim.learn.estimates.estimate import Gain
+from dragsim.learn.inference.means import mean
+from dragsim.learn.inference.models import coefficients
+from dragsim.learn.models import crossfit, glm
+from dragsim.learn.models.working import Separation, WorkingModel
+from dragsim.learn.predictor.blend import Predictor
+from dragsim.learn.predictor.outcomes import Outcome
+from dragsim.learn.terms.target import Target
+from dragsim.learn.terms.terms import INTERCEPT, design_of
+from dragsim.runtime.errors import InputValueError
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """A coefficient of the plain supervised fit, and what unlabelled rows can do for it.
+
+    Attributes
+    ----------
+    rho, rho_low, rho_high : float
+        The share of its variance that no number of unlabelled rows removes, with a 95% interval.
+    rho_effective : float
+        The share that `infer` leaves at this n and N.
+    extra_rows : float
+        The further labelled rows that would remove as much, and at most N.
+    """
+
+    name: str
+    estimate: float
+    rho: float
+    rho_low: float
+    rho_high: float
+    rho_effective: float
+    extra_rows: float
+
+
+@dataclass(frozen=True)
+class WorkingFit:
+    """The mean, or each class's share; the coefficients, the intercept last; what limits them.
+
+    There are no coefficients if the columns are too many for the labelled rows.
+    """
+
+    means: tuple[Coefficient, ...]
+    coefficients: tuple[Coefficient, ...]
+    gains: dict[Coefficient, Gain]
+    collinear: tuple[str, ...]
+    separations: tuple[Separation, ...]
+    explained: float  # the highest held-out R² of the predictions
+
+
+def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
+    """Do what `infer` does for the mean, and for the model with every column as a term."""
+    X = predictor.X
+    U = predictor.U
+    n = len(X)
+    classes = bool(target.classes)
+    family = glm.family_of(classes=classes)
+    outcomes = glm.responses(target.values, classes=classes)
+    prefixes = [f"{label}: " for label in target.classes] if len(outcomes) > 1 else [""]
+    mean_names = [f"share of {label}" for label in target.classes[-len(outcomes) :]] or ["mean"]
+
+    centre = X.mean(axis=0)
+    sd = np.sqrt((n * X.var(axis=0) + len(U) * U.var(axis=0)) / (n + len(U)))
+    standard = (X - centre) / sd
+    columns = glm.independent_columns(standard)
+    has_model = n >= len(columns) + 1 + glm.SPARE_ROWS
+    terms = [*(predictor.names[j] for j in columns), INTERCEPT]
+    design = None
+    with contextlib.suppress(InputValueError):  # a model that `infer` refuses gets no promise
+        design, _, _ = design_of(predictor.names, list(np.vstack([X, U]).T), n)
+
+    gains = {}
+
+    def reported(name: str, estimate: float, gain: Gain) -> Coefficient:
+        one = coefficient(name, estimate, gain, n, len(U))
+        gains[one] = gain
+        return one
+
+    means = []
+    slopes = []
+    separations = []
+    explained = 0.0
+    for prefix, mean_name, y in zip(prefixes, mean_names, outcomes, strict=True):
+        outcome = Outcome(y, predictor(y), predictor.sampling)
+        explained = max(explained, outcome.explained)
+        one = mean(mean_name, outcome, defaults.LEVEL, is_share=outcome.is_share).estimate
+        means.append(reported(mean_name, one.plain.estimate, one.gain))
+        if not has_model:
+            continue
+        model = WorkingModel.fit(family, standard, y, columns)
+        if model.separation and model.separation not in separations:
+            separations.append(model.separation)
+        by_term = {}
+        if design is not None:
+            found = coefficients(family, design, outcome, defaults.LEVEL)
+            by_term = {one.name: one.gain for one in found.estimates}
+        for term, estimate in zip(terms, _to_units(centre, sd, columns) @ model.coef, strict=True):
+            slopes.append(reported(prefix + term, float(estimate), by_term.get(term, Gain())))
+    collinear = [name for j, name in enumerate(predictor.names) if has_model and j not in columns]
+    return WorkingFit(
+        tuple(means), tuple(slopes), gains, tuple(collinear), tuple(separations), explained
+    )
+
+
+def _to_units(mean: Floats, sd: Floats, columns: Indices) -> Floats:
+    """Return the map from standardised coefficients, intercept first, to the user's, it last."""
+    to_units = np.zeros((len(columns) + 1, len(columns) + 1))
+    to_units[:-1, 1:] = np.diag(1 / sd[columns])  # slope = β/sd
+    to_units[-1] = [1, *-(mean / sd)[columns]]  # intercept = β₀ − Σ β·mean/sd
+    return to_units
+
+
+def coefficient(name: str, estimate: float, gain: Gain, n: int, N: int) -> Coefficient:
+    """Return an estimate with its gain, and the interval of ρ by the delta method."""
+    margin = ndtri(0.975) * gain.log_se
+    undetectable = crossfit.GATE**2 / n  # a share too small for these labels to show
+    low = max(gain.rho - gain.unseen, 0) * math.exp(-margin) / (1 + undetectable + gain.missed)
+    high = min(gain.rho * math.exp(min(margin, 700)), 1.0)
+    extra_rows = float(min(n / gain.rho_effective - n, N))
+    return Coefficient(name, estimate, gain.rho, low, high, gain.rho_effective, extra_rows)

@@ -1,0 +1,75 @@
+"""The lines of Python that get the gain which an assessment found."""
+
+from sklearn.preprocessing import StandardScaler
+
+from dragsim.data.sample import Data
+from dragsim.learn.dragging.four_methods import tuned
+from dragsim.learn.dragging.learners import is_built_in
+from dragsim.learn.models.glm import family_of
+from dragsim.learn.models.isolation import isolated
+from dragsim.learn.predictor.held_out import TUNING_STREAM, CrossValidation
+from dragsim.learn.terms.target import Target
+from dragsim.runtime.seeds import stream
+
+_PIPELINE_IMPORTS = (
+    "from sklearn.pipeline import make_pipeline",
+    "from sklearn.preprocessing import StandardScaler",
+)
+
+
+def for_estimates(data: Data, target: Target, seed: int, *, model: bool) -> str:
+    """Return the calls of `infer` that give the mean, and the model if that gains too."""
+    rows = (
+        "X, y, U"
+        if data.y.dtype.kind not in "fiub" or not target.classes
+        else "X, y.astype(str), U"
+    )
+    options = f", rng={seed}" if seed else ""
+    lines = [
+        f"from dragsim.learn import {'infer, read_data' if data.source else 'infer'}",
+        f"X, y, U = {data.source or 'assessment.data'}",
+        f"mean = infer({rows}{options})",
+    ]
+    if model:
+        family = family_of(classes=bool(target.classes)).name
+        lines.append(f'model = infer({rows}, terms=list(X), family="{family}"{options})')
+    return "\n".join(lines)
+
+
+def for_prediction(source: str | None, problem: CrossValidation, method: str) -> str:
+    """Return code that fits DR-SSL or dragging, with the learner tuned on all labelled rows."""
+    comparison = problem.comparison
+    with isolated():
+        X = StandardScaler().fit_transform(problem.X)
+        rng = stream(problem.seed, TUNING_STREAM)
+        estimator = tuned(comparison.learner, X, problem.y, rng, classes=comparison.classes)
+        if is_built_in(comparison.learner):
+            estimator.set_params(random_state=None)
+        text = " ".join(repr(estimator).split())
+    imports = list(_PIPELINE_IMPORTS)
+    if is_built_in(comparison.learner):  # users have imported their own
+        module = type(estimator).__module__.partition("._")[0]
+        imports.insert(0, f"from {module} import {type(estimator).__name__}")
+    learner = f"make_pipeline(StandardScaler(), {text})"
+
+    wrapper = "Dragging" if method == "dragging" else "DensityRatio"
+    wrapper += "Classifier" if comparison.classes else "Regressor"
+    options = f"ratio={comparison.ratio!r}"
+    if method == "dragging":
+        options += f", n_estimators={comparison.bags}"
+        if comparison.classes:
+            options += ', voting="hard"'
+    return _lines(imports, source, learner, wrapper, options)
+
+
+def _lines(imports: list[str], source: str | None, learner: str, wrapper: str, options: str) -> str:
+    names = f"{wrapper}, read_data" if source else wrapper
+    lines = [
+        *imports,
+        f"from dragsim.learn import {names}",
+        f"X, y, U = {source or 'assessment.data'}",
+        f"learner = {learner}",
+        f"model = {wrapper}(learner, {options})",
+        "model.fit(X, y, X_unlabeled=U)",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""`choose`: which rows to label next."""

@@ -1,0 +1,69 @@
+"""The table, sentences and figure of `choose`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dragsim.data.gathering import CHANCES, MARKS
+from dragsim.learn.choosing.choose import Choice
+from dragsim.report import style
+from dragsim.report.table import Column, Table
+from dragsim.report.view import Layout, Record, View
+from dragsim.report.words import counted, number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class ChoiceView(View[Choice]):
+    """How uneven the chances are, and what to do next. The tidy rows are the user's own."""
+
+    def records(self) -> list[Record]:
+        return [{str(k): v for k, v in row.items()} for row in self.result.frame.to_dict("records")]
+
+    def summary(self) -> Record:
+        found = self.result
+        return {"settings": {"count": len(found.rows), "seed": found.seed}}
+
+    def tables(self, *, compact: bool) -> list[Table]:
+        found = self.result
+        data = found.sampled.data
+        others = data.unlabeled_rows[~found.chosen[data.unlabeled_rows]]
+        kinds = {"labelled": data.labeled_rows, "chosen": np.flatnonzero(found.chosen)}
+        kinds |= {"others": others} if len(others) else {}
+        columns = [
+            Column("rows", list(kinds), left=True),
+            Column("count", [f"{len(rows):,}" for rows in kinds.values()]),
+        ]
+        for header, share in (("least", 0), ("median", 0.5), ("most", 1)):
+            values = [np.quantile(found.chances[rows], share) for rows in kinds.values()]
+            cells = [number(value, self.display.decimals(3)) for value in values]
+            columns.append(Column(header, cells, "chance of a label"))
+        return [Table(f"Chose {counted(len(found.rows), 'row')}, for {found.purpose}", columns)]
+
+    def notes(self) -> list[str]:
+        rows = self.result.sampled
+        notes = [*rows.data.notes, *rows.notes, rows.assumption()]
+        if rows.owed.any():
+            notes.append("The marked rows that were left empty stay marked, beside the new ones.")
+        step = (
+            f"Next, fill in {rows.data.y.name} in every row where {MARKS} is 1, and in no other. "
+            f"Keep all rows, and give them to `infer`, which finds the chances in {CHANCES}."
+        )
+        if again := [
+            f"`{one}`" for one in ("cluster", "weights", "exposure") if one in rows.columns
+        ]:
+            step += f" Give it {' and '.join(again)} again."
+        return [*notes, step]
+
+    def layout(self) -> Layout:
+        return Layout(1, 1, (5, 3.5))
+
+    def draw(self, axes: Sequence["Axes"]) -> None:
+        found = self.result
+        edges = np.linspace(0, found.chances.max(), 31).tolist()
+        axes[0].hist(found.chances, edges, log=True, color="0.75", label="all rows")
+        axes[0].hist(found.chances[found.chosen], edges, color=style.DARK, label="chosen")
+        axes[0].set(xlabel="chance of a label, π", ylabel="rows")
+        axes[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

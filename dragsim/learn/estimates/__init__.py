@@ -1,0 +1,1 @@
+"""The correction by predictions on the unlabelled rows, and its intervals."""

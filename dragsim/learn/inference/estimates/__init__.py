@@ -1,1 +1,0 @@
-"""Means, quantiles and coefficients, corrected by predictions on the unlabelled rows."""

@@ -1,1 +1,0 @@
-"""How the rows were drawn, and which ones to label next."""

@@ -1,0 +1,1 @@
+"""`predict`: the target of the unlabelled rows."""

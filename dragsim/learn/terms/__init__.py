@@ -1,0 +1,1 @@
+"""What a question is about: the target, groups, and a model's terms or formula."""
