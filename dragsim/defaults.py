@@ -2,6 +2,11 @@
 
 from typing import Final
 
+
+class NotGiven(int):
+    """A default that can be told from the same number given by the user."""
+
+
 # The limit experiment, at the setting of the paper's Figure 1.
 RHO: Final = 0.8
 C: Final = 1.96

@@ -53,6 +53,7 @@ LAYERS = [
     "report",
     "runtime",
     "defaults",
+    "weights",
     "arrays",
     "_version",
 ]

@@ -24,11 +24,7 @@ from dragsim.simulation.running.truth import Truth, true_value, truth_function
 MAX_ESTIMATES = 100_000_000  # replications × settings × methods × parts of a vector
 
 
-class _Unchosen(int):
-    """The default number of replications, which sets no limit to `target_se`."""
-
-
-_REPS = _Unchosen(1000)
+_REPS = defaults.NotGiven(1000)  # which sets no limit to `target_se`
 Function = Callable[..., Any]
 
 

@@ -10,9 +10,9 @@ from dragsim.arrays import Floats, Targets
 from dragsim.learn.dragging.four_methods import Comparison
 from dragsim.learn.dragging.learners import LEARNERS
 from dragsim.learn.models.isolation import isolated
-from dragsim.learn.ratios.base import effective_sample_size
 from dragsim.runtime.seeds import stream
 from dragsim.study.datasets import Dataset, PaperDataset
+from dragsim.weights import effective_count
 
 SPLITS = ("fixed", "fresh")
 SMALLEST_L = 10
@@ -125,7 +125,7 @@ class Trial:
         losses = plan.comparison.mean_losses(predictions, rows.y_test)
         if not all(map(math.isfinite, losses.values())):
             raise ValueError("a test loss is NaN or infinite")
-        return {"losses": losses, "effective_sample_size": effective_sample_size(weights)}
+        return {"losses": losses, "effective_sample_size": effective_count(weights)}
 
 
 def _kind_of(error: BaseException) -> str:

@@ -14,7 +14,7 @@ from dragsim.data.files.sheet import key
 from dragsim.data.frames import Rows
 from dragsim.data.gathering import CHANCES, MARKS
 from dragsim.data.sample import Data
-from dragsim.learn.choosing.priorities import priorities, with_total
+from dragsim.learn.choosing.priorities import priorities
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.predictor.blend import predictor_for
@@ -25,6 +25,7 @@ from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike, check_not_input, write_atomic
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
+from dragsim.weights import inclusion_chances
 
 _DRAW_STREAM = 6  # after that of the ties
 _UNIFORM = 0.25  # the part of the labels that is spread evenly, so that no weight is extreme
@@ -192,7 +193,7 @@ def choose(
     with isolated():
         m = predictor_for(data, predictor, seed, workers, progress, rows.sampling)
         priority = priorities(rows, m, terms, family)
-    q = with_total(_UNIFORM + (1 - _UNIFORM) * priority / priority.mean(), is_open, count)
+    q = inclusion_chances(_UNIFORM + (1 - _UNIFORM) * priority / priority.mean(), count, is_open)
     drawn = _drawn(q[is_open], stream(seed, _DRAW_STREAM))
 
     order = np.concatenate([data.labeled_rows, data.unlabeled_rows])

@@ -69,12 +69,3 @@ def _expected_errors(y: Floats, m: Floats, predictor: Predictor) -> Floats:
         return np.ones(len(m))
     predicted = predictor.by_default(errors / errors.mean())
     return np.concatenate([predicted.held_out, predicted.others]).clip(0.1)
-
-
-def with_total(shape: Floats, is_open: Mask, count: int) -> Floats:
-    """Return q = min(c·shape, 1), with the c at which the open rows' q sum to `count`."""
-    falling = np.sort(shape[is_open])[::-1]
-    # If the first k rows are certain, the others share count − k. The least k that fits is right.
-    factors = (count - np.arange(count)) / np.cumsum(falling[::-1])[::-1][:count]
-    certain = np.argmax(factors * falling[:count] <= 1 + 1e-12)
-    return np.asarray(np.minimum(factors[certain] * shape, 1))

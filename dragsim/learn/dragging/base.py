@@ -13,9 +13,10 @@ from dragsim.data.frames import Rows
 from dragsim.learn.models.inputs import sample_weights
 from dragsim.learn.models.protocols import DensityRatio, Estimator
 from dragsim.learn.models.wrapping import check_classifier, inherit_input_tags
-from dragsim.learn.ratios.base import effective_sample_size, normalised
+from dragsim.learn.ratios.base import normalised
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio, fitted_ratio
 from dragsim.runtime.errors import InputTypeError
+from dragsim.weights import effective_count
 
 
 class Weighted(BaseEstimator):  # type: ignore[misc]
@@ -46,7 +47,7 @@ class Weighted(BaseEstimator):  # type: ignore[misc]
         if U is not None and self.ratio is not None:
             self.ratio_, ratios = fitted_ratio(self.ratio, X, y, U, classes=is_classifier(self))
         self.weights_ = ratios if sample_weight is None else normalised(ratios * given, len(y))
-        self.effective_sample_size_ = effective_sample_size(self.weights_)
+        self.effective_sample_size_ = effective_count(self.weights_)
         return ratios * given
 
     def __sklearn_tags__(self) -> Tags:

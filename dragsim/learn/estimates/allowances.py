@@ -3,7 +3,8 @@
 import numpy as np
 
 from dragsim.arrays import Floats, Mask
-from dragsim.learn.sampling.sampling import Sampling, effective_count
+from dragsim.learn.sampling.sampling import Sampling
+from dragsim.weights import effective_count
 
 HANDFUL = 8  # labelled rows; from fewer, neither λ nor a variance can be trusted
 _NEAR = 0.15  # of the plain residuals' standard deviation

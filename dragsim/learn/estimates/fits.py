@@ -24,7 +24,7 @@ _SKEWED_ESTIMATE = 0.2  # the skewness of an estimate at which a t interval star
 
 
 @dataclass(frozen=True)
-class Fits:
+class ThreeFits:
     """β̂, what its error is made of, and the same for γ̂ − γ̂′ if those fits exist."""
 
     coef: Floats
@@ -66,7 +66,7 @@ class _PlainFit:
         return Plain(u, seen, int(max(df, 1)), unseen)
 
 
-def three_fits(family: Family, design: ModelRows, outcome: Outcome) -> Fits | None:
+def three_fits(family: Family, design: ModelRows, outcome: Outcome) -> ThreeFits | None:
     """Return the fits, or None if the terms separate all the labelled rows."""
     # A Poisson model is fitted in units of the mean, where Newton's method starts near its end.
     unit = outcome.sampling.weights @ outcome.y if family == POISSON and outcome.y.any() else 1.0
@@ -82,7 +82,7 @@ def three_fits(family: Family, design: ModelRows, outcome: Outcome) -> Fits | No
     separated_rows = len(y) - len(plain.rows)
     control = None if separated_rows else _control(family, design, m, plain)
     cautions = _cautions(plain, errors, y)
-    return Fits(coef, errors, control, plain.basis.estimable, cautions, separated_rows)
+    return ThreeFits(coef, errors, control, plain.basis.estimable, cautions, separated_rows)
 
 
 def _fit_to_labeled(

@@ -25,7 +25,8 @@ from dragsim.learn.estimates.estimate import (
     two_sided,
 )
 from dragsim.learn.predictor.outcomes import Outcome
-from dragsim.learn.sampling.sampling import Sampling, effective_count
+from dragsim.learn.sampling.sampling import Sampling
+from dragsim.weights import effective_count
 
 NAME = "quantile"
 _GRID = 200  # scores at which the correction is computed; it is smooth between them

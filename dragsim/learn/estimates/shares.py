@@ -7,7 +7,7 @@ from scipy.special import gammaincinv, ndtri
 
 from dragsim.learn.estimates.estimate import Interval, t_quantile
 from dragsim.learn.predictor.outcomes import Outcome
-from dragsim.learn.sampling.sampling import effective_count
+from dragsim.weights import effective_count
 
 
 def share_intervals(

@@ -12,6 +12,7 @@ from dragsim.arrays import Floats
 from dragsim.data.frames import Rows, unlabeled_rows
 from dragsim.learn.models import inputs
 from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.weights import effective_count
 
 MAX_BASIS = 2000  # functions in a ratio's basis
 _FEW = 0.1  # warn when the effective sample size falls below this share of n
@@ -35,20 +36,15 @@ def normalised(raw: ArrayLike, count: int) -> Floats:
     return np.asarray(weights / weights.mean())
 
 
-def effective_sample_size(weights: Floats) -> float:
-    """Return Kish's (Σw)²/Σw²."""
-    return float(weights.sum() ** 2 / np.sum(weights**2))
-
-
 def is_concentrated(weights: Floats) -> bool:
     """Tell whether a few rows carry nearly all the weight."""
-    return effective_sample_size(weights) < max(_FEW * weights.size, min(3, weights.size / 3))
+    return effective_count(weights) < max(_FEW * weights.size, min(3, weights.size / 3))
 
 
 def warn_if_concentrated(weights: Floats) -> None:
     """Warn of such weights."""
     if is_concentrated(weights):
-        size = effective_sample_size(weights)
+        size = effective_count(weights)
         warnings.warn(
             f"a few rows carry nearly all the weight: the effective sample size is {size:.1f} of "
             f"{weights.size}. Check that the samples overlap, or use a smoother ratio.",
@@ -88,7 +84,7 @@ class Ratio(BaseEstimator):  # type: ignore[misc]
         raw = np.ones(X.shape[0]) if U is None else self._fit(X, y, U)
         self.weights_ = normalised(raw, X.shape[0])
         self.scale_ = float(np.maximum(raw, 0).mean())
-        self.effective_sample_size_ = effective_sample_size(self.weights_)
+        self.effective_sample_size_ = effective_count(self.weights_)
         warn_if_concentrated(self.weights_)
         return self
 

@@ -13,9 +13,10 @@ from dragsim.data.frames import Rows
 from dragsim.data.gathering import CHANCES, MARKS, gathered, source_table
 from dragsim.data.sample import Data
 from dragsim.learn.sampling.columns import DesignColumn
-from dragsim.learn.sampling.sampling import Sampling, effective_count
+from dragsim.learn.sampling.sampling import Sampling
 from dragsim.report.words import counted, listed
 from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.weights import effective_count
 
 DesignArgument = str | int | ArrayLike | None  # a column, or a value for each row
 OPTIONS = "`cluster`, `strata`, `probability` or `weights`"

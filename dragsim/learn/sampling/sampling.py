@@ -14,12 +14,6 @@ from dragsim.learn.models.glm import sums_by
 from dragsim.learn.models.splits import dealt_folds
 
 
-def effective_count(weights: Floats) -> float:
-    """Return (Σw)²/Σw², the number of equal weights that are as good as these (Kish, 1965)."""
-    shares = weights / weights.sum()
-    return float(1 / np.sum(shares**2))
-
-
 @dataclass(frozen=True, eq=False)
 class Sampling:
     """The design of all rows, and the rows among them that an estimate is about."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dragsim.arrays import Floats, Mask, frozen
+from dragsim.report.difference import Difference
 from dragsim.simulation.running.outputs import Outputs
 
 METRICS = {
@@ -73,15 +74,6 @@ class Performance:
     rejection: Figure = None
     rejection_se: Figure = None
     counts: Mapping[str, Any] = field(default_factory=dict, compare=False)
-
-
-@dataclass(frozen=True)
-class PairedDifference:
-    """One method's figure less another's, over the `reps` data sets on which both gave one."""
-
-    value: Figure
-    se: Figure
-    reps: Any  # an array, if the components of a vector have different counts
 
 
 def intervals(outputs: Outputs, level: float) -> tuple[Floats, Floats] | None:
@@ -191,11 +183,11 @@ def performance(outputs: Outputs, truth: Floats, level: float) -> Performance:
 
 
 @np.errstate(all="ignore")
-def paired_difference(metric: str, ours: Floats, theirs: Floats) -> PairedDifference:
+def paired_difference(metric: str, ours: Floats, theirs: Floats) -> Difference:
     """Compare two methods' `terms`. What the same data sets give to both cancels in the error."""
     either_lacks = np.isnan(ours) | np.isnan(theirs)
     first, first_terms = _linearised(metric, np.where(either_lacks, np.nan, ours))
     second, second_terms = _linearised(metric, np.where(either_lacks, np.nan, theirs))
     se = _error_of_mean(first_terms - second_terms)
     reps = _as_count(np.sum(~either_lacks, axis=0))
-    return PairedDifference(_as_figure(first - second), _as_figure(se), reps)
+    return Difference(_as_figure(first - second), _as_figure(se), reps)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from dragsim.arrays import Floats
 from dragsim.report.by_method import ByMethod
+from dragsim.report.difference import Difference
 from dragsim.report.display import Display, Metric, Size
 from dragsim.report.style import Style
 from dragsim.report.view import Record
@@ -15,7 +16,6 @@ from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.files import PathLike
 from dragsim.simulation.results.performance import (
     METRICS,
-    PairedDifference,
     Performance,
     paired_difference,
     performance,
@@ -167,7 +167,7 @@ class Simulation(ByMethod[Performance]):
             raise InputValueError("unthresholded", "unthresholded applies only to curves against b")
         return Display.checked(**choices, known=METRICS)
 
-    def difference(self, first: str, second: str, *, metric: str = "mse") -> PairedDifference:
+    def difference(self, first: str, second: str, *, metric: str = "mse") -> Difference:
         """Return one method's figure less another's, as ``value``, ``se`` and ``reps``.
 
         Both are taken over the data sets on which neither failed, and the error is the paired one.

@@ -11,6 +11,7 @@ from dragsim.arrays import Floats, Indices
 from dragsim.runtime.threads import checkpoint, stop_flag
 from dragsim.theory.finite.experiment import BagPlan, Experiment
 from dragsim.theory.finite.gauss import gauss_rules
+from dragsim.weights import inclusion_chances
 
 _ROWS_AT_A_TIME = 2**17
 
@@ -40,17 +41,6 @@ def solved_weights(x: Floats, reference: Floats, degree: int) -> tuple[Floats, i
 def weighted_slopes(xy: Floats, xx: Floats, weights: Floats | float = 1.0) -> Floats:
     """Return Σw·xy/Σw·x² for each row: eq. 6, or with equal weights eq. 4."""
     return np.asarray((weights * xy).sum(axis=1) / (weights * xx).sum(axis=1))
-
-
-def inclusion_chances(weights: Floats, size: int) -> Floats:
-    """Return chances that add up to `size`, in proportion to the weights, but none above 1."""
-    weights = np.maximum(weights / weights.max(), 1e-300)
-    heaviest_first = np.sort(weights)[::-1]
-    rest = np.cumsum(heaviest_first[::-1])[::-1]
-    # If the k heaviest rows are certain, the others share the size − k places that are left.
-    factors = (size - np.arange(size)) / rest[:size]
-    certain = np.argmax(factors * heaviest_first[:size] <= 1)
-    return np.asarray(np.minimum(factors[certain] * weights, 1))
 
 
 class Bags:

@@ -8,6 +8,7 @@ import numpy as np
 from dragsim.arrays import Floats, frozen
 from dragsim.methods import MethodLike
 from dragsim.report.by_method import ByMethod, BySetting
+from dragsim.report.difference import Difference
 from dragsim.runtime.errors import InputValueError
 from dragsim.theory.finite.chunks import Totals
 from dragsim.theory.limit.curves import Curves
@@ -33,15 +34,6 @@ class Gap:
     se: float
     method: str
     b: float
-
-
-@dataclass(frozen=True, eq=False)
-class Difference:
-    """One method's MSE minus another's, as arrays over b. See `FiniteResult.difference`."""
-
-    value: Floats
-    se: Floats
-    paired: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)

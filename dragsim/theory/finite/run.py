@@ -21,13 +21,8 @@ from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.setting import grid, thresholds
 from dragsim.traits import FOUR
 
-
-class _Default(int):
-    """A default that can be told from the same number given by the user."""
-
-
-_UNLABELED_NOT_GIVEN = _Default(defaults.N_UNLABELED)
-_REPS_NOT_GIVEN = _Default(defaults.REPS)
+_UNLABELED_NOT_GIVEN = defaults.NotGiven(defaults.N_UNLABELED)
+_REPS_NOT_GIVEN = defaults.NotGiven(defaults.REPS)
 
 
 def _most_reps(reps: int, target_se: float | None) -> int | None:

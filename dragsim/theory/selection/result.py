@@ -10,6 +10,7 @@ import numpy as np
 from dragsim.arrays import Floats, frozen
 from dragsim.methods import Method, MethodLike, chosen_methods, own_records, rule_name
 from dragsim.report.by_method import ByMethod
+from dragsim.report.difference import Difference
 from dragsim.theory.selection.problem import Problem
 from dragsim.traits import FOUR
 
@@ -63,14 +64,6 @@ class Risks:
         return cls(*map(frozen, (risk, risk_se, *by_kind)))
 
 
-@dataclass(frozen=True, eq=False)
-class RiskDifference:
-    """One method's risk less another's, with its paired Monte Carlo error."""
-
-    value: Floats
-    se: Floats
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class ComparedRisks(ByMethod[Risks]):
     """What the limit's result and the real procedure's share."""
@@ -89,14 +82,14 @@ class ComparedRisks(ByMethod[Risks]):
         """The risk of keeping every coefficient of the plain fit, in the limit: tr(H·V₁)."""
         return float(np.sum(self.procedure.loss(self.problem) * self.problem.V1))
 
-    def difference(self, first: MethodLike, second: MethodLike) -> RiskDifference:
+    def difference(self, first: MethodLike, second: MethodLike) -> Difference:
         """Return one method's risk less another's, as ``value`` and a paired ``se``."""
         names = list(self.risks)
         first, second = (self._compared("method", one) for one in (first, second))
         i, j = names.index(first), names.index(second)
         C = self.covariance
         se = np.sqrt(np.maximum(C[:, i, i] + C[:, j, j] - 2 * C[:, i, j], 0))
-        return RiskDifference(frozen(self.risks[first].risk - self.risks[second].risk), frozen(se))
+        return Difference(frozen(self.risks[first].risk - self.risks[second].risk), frozen(se))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-CLEAR = 2.5  # paired standard errors, beyond which a difference is called one
+CLEAR = 2.5  # as released; report/difference.py has the constant for all else
 _BY_COEFFICIENT = [field.name for field in fields(Risks)][2:]
 
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from dragsim import DragsimWarning
 from dragsim.learn import choose, infer, read_data
 from dragsim.learn.choosing.choose import _drawn
-from dragsim.learn.choosing.priorities import with_total
+from dragsim.weights import inclusion_chances
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def fill(path, table, every=1, **spelling):
 @given(st.lists(st.floats(0.01, 100), min_size=1, max_size=30), st.data())
 def test_chances_are_proportional_up_to_1_and_sum_to_the_count(shape, data):
     shape, count = np.array(shape), data.draw(st.integers(1, len(shape)))
-    q = with_total(shape, np.ones(len(shape), bool), count)
+    q = inclusion_chances(shape, count)
     assert q.sum() == pytest.approx(count)
     assert q == pytest.approx(np.minimum(shape * (q / shape).max(), 1))
     assert len(set(_drawn(q, np.random.default_rng(0)))) == count

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dragsim import InputError, Rule, exact_curves, finite_curves
 from dragsim.methods import METHODS
 from dragsim.theory.finite.bag_kernel import subsample_rows
-from dragsim.theory.finite.bags import inclusion_chances
+from dragsim.weights import inclusion_chances
 
 B = [0, 1, 2, 3, 8]
 LARGE = {"b": B, "n": 400, "unlabeled": 800, "reps": 4000, "rng": 0}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dragsim.report.difference import CLEAR
 from dragsim.report.display import METRICS
 from dragsim.report.view import Record
 from dragsim.report.words import counted, decimals_for, listed, with_error
@@ -15,7 +16,6 @@ from dragsim.theory.limit.montecarlo.agreement import LEAST_DRAWS
 from dragsim.theory.limit.views import words
 from dragsim.traits import TRAITS
 
-CLEAR = 3  # standard errors; more than 2, as a grid holds many comparisons
 _OUTCOMES = {"wins": -1, "loses": 1, "undecided": 0}
 
 
