@@ -3,6 +3,7 @@
 import numpy as np
 
 from dragsim.arrays import Floats, Mask
+from dragsim.learn.predictor.outcomes import Outcome
 from dragsim.learn.sampling.sampling import Sampling
 from dragsim.weights import effective_count
 
@@ -51,15 +52,40 @@ def unseen_by_design(y: Floats, variance: float, sampling: Sampling) -> float:
     return float(min(allowance, room)) if room > 1e-9 * variance else 0.0
 
 
+def unseen_in_pairs(first: Outcome, second: Outcome) -> float:
+    """Return the same for a difference of two means, if few clusters show a difference.
+
+    For G pairs of zeros and ones that is 2/G², as if one more pair disagreed in each direction.
+    """
+    y = np.concatenate([first.y, second.y])
+    values, counts = np.unique(y, return_counts=True)
+    usual = values[counts.argmax()]  # it stands in where a cluster has labels in one group only
+    levers = np.maximum(first.sampling.unit_weights, second.sampling.unit_weights)
+    gaps = first.sampling.unit_means(first.y - usual) - second.sampling.unit_means(second.y - usual)
+    levers, gaps = levers[levers > 0], gaps[levers > 0]
+    differs = np.abs(gaps) > 1e-9 * np.ptp(y)
+    is_share = first.is_share and second.is_share
+    if _effective_cases(differs, levers) >= HANDFUL or not (is_share or differs.mean() <= 0.5):
+        return 0.0
+    size = np.sqrt(np.mean(gaps[differs] ** 2)) if differs.any() else 1.0 * is_share
+    size = size if is_share else max(size, 2 * y.std())
+    return float(_ERRORS_NOT_SEEN * size**2 * np.sum(levers**2) / effective_count(levers))
+
+
+def _effective_cases(is_case: Mask, weights: Floats) -> float:
+    """Count some rows, of which light ones count for less."""
+    share = float(np.sum(weights[is_case] ** 2) / np.sum(weights**2))
+    return effective_count(weights) * share + 1e-6  # so that rounding loses none
+
+
 def _spread(residuals: Floats, sampling: Sampling) -> float:
     return float(np.sqrt(sampling.weights @ residuals**2))
 
 
 def _are_rare(wrong: Mask, sampling: Sampling) -> bool:
-    """Tell errors that are too few to show their own variance. Light rows count for less."""
+    """Tell errors that are too few to show their own variance."""
     weights = sampling.weights
-    count = effective_count(weights) * np.sum(weights[wrong] ** 2) / np.sum(weights**2)
-    return bool(count < HANDFUL - 1e-6 and weights[wrong].sum() <= _RARE + 1e-9)
+    return bool(_effective_cases(wrong, weights) < HANDFUL and weights[wrong].sum() <= _RARE + 1e-9)
 
 
 def _of_unseen_errors(y: Floats, spread: float, levers: Floats, sampling: Sampling) -> Floats:

@@ -23,7 +23,7 @@ class Plain:
 
     u: Floats
     seen: Mask  # the units that have a labelled row
-    most_df: int
+    most_df: Floats
     unseen: Floats  # the variance of errors that no labelled row shows
 
     @property
@@ -171,8 +171,8 @@ def _log_se(left: Floats, share: Floats, u: Floats) -> Floats:
     return np.asarray(np.sqrt(len(u)) * np.std(left**2 / (share + _TINY) - u**2, axis=0))
 
 
-def _satterthwaite(influences: Floats, variance: Floats, most: int) -> Floats:
+def _satterthwaite(influences: Floats, variance: Floats, most: Floats) -> Floats:
     """Step 6: return the degrees of freedom, 2V²/Var(V̂), few if a few units make up V."""
     shares = influences**2 / (variance + _TINY)
     df = 2 / (len(shares) * shares.var(axis=0) + _TINY)
-    return np.asarray(np.clip(df, min(2, most), most))
+    return np.asarray(np.clip(df, np.minimum(2, most), most))

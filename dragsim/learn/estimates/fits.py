@@ -63,7 +63,8 @@ class _PlainFit:
         unseen = np.zeros(u.shape[1])
         if u.shape[1] == 1:
             unseen[0] = allowances.unseen_by_design(self.y, np.sum(u**2), self.sampling)
-        return Plain(u, seen, int(max(df, 1)), unseen)
+        most_df = np.minimum(max(df, 1), self.sampling.df_over_strata(u))
+        return Plain(u, seen, most_df, unseen)
 
 
 def three_fits(family: Family, design: ModelRows, outcome: Outcome) -> ThreeFits | None:

@@ -61,8 +61,12 @@ def quantile(tau: float, y: Floats, of_scores: Outcome, level: float) -> Summary
     F = sampling.weights @ is_below
     plain_se = math.sqrt(tau * (1 - tau) * errors.variance[0] / np.sum(F * (1 - F)))
     plain_df = max(effective_count(sampling.unit_weights) - 1, 1)
-    plain = _inverted(y[order], levels, tau, plain_se, plain_df, level)
     thin = min(effective_rows * min(tau, 1 - tau), plain_df + 1) < HANDFUL - 1e-6
+    by_threshold = errors.u.reshape(-1, len(_NEARBY))
+    plain_df = min(
+        plain_df, sampling.df_over_strata(np.linalg.norm(by_threshold, axis=1)[:, None])[0]
+    )
+    plain = _inverted(y[order], levels, tau, plain_se, plain_df, level)
 
     m = np.concatenate([predicted.held_out, predicted.others])
     sigma = max(float(np.std(scores - m[:n])), 0.02)
@@ -85,7 +89,7 @@ def quantile(tau: float, y: Floats, of_scores: Outcome, level: float) -> Summary
         Estimate.of(NAME, best, plain, after.gains[0], sampling.sizes),
         Caution.THIN if thin else None,
         df,
-        Errors(errors, control, after, len(_NEARBY)),
+        Errors(errors, control, after, of_scores, len(_NEARBY), slope=-plain.se / plain_se),
     )
 
 
@@ -120,7 +124,7 @@ def _plain_errors(is_below: Floats, sampling: Sampling) -> Plain:
         for indicator, variance in zip(is_below.T, np.sum(u**2, axis=0), strict=True)
     )
     seen = np.repeat(sampling.seen, len(_NEARBY))
-    return Plain(_stacked(u), seen, int(seen.sum()), np.array([unseen]))
+    return Plain(_stacked(u), seen, np.array([seen.sum()]), np.array([unseen]))
 
 
 def _control(is_below: Floats, chances: Floats, sampling: Sampling) -> Control:

@@ -1,10 +1,15 @@
 """Intervals for a share, which are skewed and stay between 0 and 1."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import gammaincinv, ndtri
 
+from dragsim.arrays import Floats
+from dragsim.learn.estimates.allowances import HANDFUL
+from dragsim.learn.estimates.correction import Correction, Plain
 from dragsim.learn.estimates.estimate import Interval, t_quantile
 from dragsim.learn.predictor.outcomes import Outcome
 from dragsim.weights import effective_count
@@ -33,6 +38,76 @@ def share_intervals(
     t_over_z = (best.high - best.estimate) / best.se / t_quantile(np.inf, level)
     rho_effective = (best.se / plain.se) ** 2
     return alone, wilson(best.estimate, best.se, rows / rho_effective / t_over_z**2, level)
+
+
+def stratified(
+    outcome: Outcome,
+    errors: Plain,
+    after: Correction,
+    plain: Interval,
+    best: Interval,
+    level: float,
+) -> tuple[Interval, Interval]:
+    """Return a share's two intervals with the ends that its strata give.
+
+    Those allow for events not yet seen, so the plain variance's own allowance is left out. So is
+    the factor n/(n − 1) of HC3, as it is for Wilson's interval.
+    """
+    n = len(outcome.y)
+    df = max(errors.seen.sum() - len(_strata(outcome)[0]), 1)  # Σ(G − 1), for G units in each
+    variance = float(np.sum(errors.u**2)) * ((n - 1) / n) ** 2
+    plain = _scored(plain, outcome, variance, t_quantile(df, level))
+    if not after.weight[0]:
+        return plain, plain
+    t = t_quantile(min(df, float(after.df[0])), level)
+    return plain, _scored(best, outcome, variance * after.gains[0].rho_effective, t)
+
+
+def _scored(share: Interval, outcome: Outcome, variance: float, t: float) -> Interval:
+    """Give a share the score interval of Σ W·p, over strata with the weights W and the shares p.
+
+    It has the θ with (estimate − θ)² ≤ t²·V(θ), where V(θ) is the `variance` at the likeliest
+    shares p̃ that give θ. For one stratum that is Wilson's interval. A stratum without events
+    has no variance at p = 0, but has some at p̃, and the more the heavier it is.
+    """
+    W, p, m = _strata(outcome)
+    varies = (p > 0) & (p < 1)
+    factors = W**2 / m
+    # The predictions, or clusters of unlike rows, leave less than a binomial variance.
+    factors[varies] *= min(variance / (float(factors @ (p * (1 - p))) + 1e-300), 1.0)
+    floor = np.where(m < HANDFUL, p * (1 - p), 0)  # a few rows' p̃ says nothing on their variance
+
+    def moved(multiplier: float) -> tuple[float, float]:
+        """Return Σ W·(p − p̃) and V, where p − p̃ = k·p̃·(1 − p̃) by Lagrange's method."""
+        k = multiplier * W / m
+        likeliest = (1 + k - np.sqrt((1 + k) ** 2 - 4 * k * p)) / (2 * k)
+        change = np.maximum(likeliest * (1 - likeliest), floor) - p * (1 - p)
+        return float(W @ (p - likeliest)), max(variance + float(factors @ change), 0.0)
+
+    def margin(sign: int) -> float:
+        def excess(log_multiplier: float) -> float:
+            distance, V = moved(sign * math.exp(log_multiplier))
+            return abs(distance) - t * math.sqrt(V) - 1e-9
+
+        ends = -5, math.log(1e6 * np.max(m / W))
+        root = brentq(excess, *ends) if excess(ends[0]) < 0 < excess(ends[1]) else ends[1]
+        return t * math.sqrt(moved(sign * math.exp(root))[1]) if excess(ends[1]) > 0 else 1.0
+
+    low = max(share.estimate - margin(1), 0.0)
+    return replace(share, low=low, high=min(share.estimate + margin(-1), 1.0))
+
+
+def _strata(outcome: Outcome) -> tuple[Floats, Floats, Floats]:
+    """Return each stratum's weight, its share, and its effective labelled units."""
+    sampling = outcome.sampling
+    assert sampling.strata is not None
+    rows = sampling.labeled_rows
+    strata = np.unique(sampling.strata[rows], return_inverse=True)[1]
+    W = np.bincount(strata, sampling.weights).astype(float)
+    p = np.bincount(strata, sampling.weights * outcome.y) / W
+    cells, cell_of_row = np.unique(np.c_[strata, sampling.units[rows]], axis=0, return_inverse=True)
+    squares = np.bincount(cells[:, 0], np.bincount(cell_of_row.ravel(), sampling.weights) ** 2)
+    return W, p, W**2 / squares
 
 
 def wilson(estimate: float, se: float | None, rows: float, level: float) -> Interval:

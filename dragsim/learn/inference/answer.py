@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from dragsim.arrays import Mask
-from dragsim.learn.estimates.differences import Summary, independent_difference
+from dragsim.learn.estimates.differences import Summary, independent_difference, paired_difference
 from dragsim.learn.estimates.estimate import Estimate, Found
 from dragsim.learn.sampling.sampling import Sampling
 from dragsim.learn.terms.variables import Group
@@ -41,12 +43,19 @@ class ByGroup:
         """Each group's estimate."""
         return [one.estimate for one in self.summaries]
 
+    def share_a_cluster(self, groups: list[Group]) -> bool:
+        """Tell whether any two of some groups have rows in one cluster."""
+        units = [np.unique(self.sampling.units[group.rows]) for group in groups]
+        return bool(np.bincount(np.concatenate(units)).max() > 1)
+
     def difference(self, i: int, j: int, level: float) -> Estimate:
         """Return the estimate of group i less that of group j."""
         pair = [self.summaries[i], self.summaries[j]]
         if self.sampling.clusters is not None or self.sampling.strata is not None:
             pair = [self.summary_of(self.groups[k].rows) for k in (i, j)]
-        best, plain, gain = independent_difference(pair[0], pair[1], level)
+        is_paired = self.share_a_cluster([self.groups[i], self.groups[j]])
+        difference = paired_difference if is_paired else independent_difference
+        best, plain, gain = difference(pair[0], pair[1], level)
         first, other = self.summaries[i].estimate, self.groups[j].label
         name, group = f"{first.name} - {other}", f"{first.group} - {other}"
         return replace(first, **vars(best), name=name, group=group, plain=plain, gain=gain)

@@ -11,7 +11,7 @@ from dragsim.learn.estimates.correction import best_correction, no_correction
 from dragsim.learn.estimates.differences import Errors, Summary
 from dragsim.learn.estimates.estimate import Caution, Estimate, no_interval
 from dragsim.learn.estimates.fits import three_fits
-from dragsim.learn.estimates.shares import share_intervals
+from dragsim.learn.estimates.shares import share_intervals, stratified
 from dragsim.learn.inference.answer import Answer, ByGroup, found_in
 from dragsim.learn.models.families import LINEAR
 from dragsim.learn.predictor.blend import Predictions, Predictor
@@ -45,10 +45,12 @@ def mean(name: str, outcome: Outcome, level: float, *, is_share: bool) -> Summar
 
     if is_share and caution is not Caution.ONE_CLUSTER:
         plain, best = share_intervals(outcome, plain, best, level)
+        if sampling.strata is not None:
+            plain, best = stratified(outcome, fits.plain, after, plain, best, level)
         caution = Caution.THIN if caution in (Caution.THIN, Caution.CONSTANT) else None
     estimate = Estimate.of(name, best, plain, after.gains[0], sampling.sizes)
     df = np.inf if fits.has_no_interval[0] else float(after.df[0])
-    return Summary(estimate, caution, df, Errors(fits.plain, fits.control, after))
+    return Summary(estimate, caution, df, Errors(fits.plain, fits.control, after, outcome))
 
 
 def means(rows: Sampled, predictor: Predictor, by: Any, level: float) -> Answer:

@@ -35,6 +35,10 @@ class Sampling:
         """Return the same design, for an estimate about some of these rows."""
         return replace(self, rows=self.rows[wanted])
 
+    def with_rows_of(self, other: "Sampling") -> "Sampling":
+        """Return the same design, for an estimate about the rows of both."""
+        return replace(self, rows=np.union1d(self.rows, other.rows))
+
     @property
     def sizes(self) -> tuple[int, int]:
         """The numbers of labelled and of unlabelled rows in the whole sample."""
@@ -80,6 +84,11 @@ class Sampling:
     def unit_weights(self) -> Floats:
         """Each unit's share in a fit to the labelled rows."""
         return self._by_unit(self.weights, self.labeled_rows)
+
+    def unit_means(self, values: Floats) -> Floats:
+        """Return the weighted mean of each unit's labelled values, and 0 if it has none."""
+        totals = self._by_unit(self.weights * values, self.labeled_rows)
+        return np.asarray(totals / np.where(self.seen, self.unit_weights, 1))
 
     @property
     def seen(self) -> Mask:
@@ -147,6 +156,20 @@ class Sampling:
         n = len(self.stands_for)
         strata = np.zeros(n, int) if self.strata is None else self.strata[:n]
         return np.bincount(np.unique(np.column_stack([strata, self.units[:n]]), axis=0)[:, 0])
+
+    def df_over_strata(self, influences: Floats) -> Floats:
+        """Return Satterthwaite's (Σv)²/Σ(v²/(G − 1)) for the units' influences on each quantity.
+
+        A stratum has G labelled units, whose squared influences sum to v.
+        """
+        if self.strata is None:
+            return np.full(influences.shape[1], np.inf)
+        units, first_rows = np.unique(self.units[self.labeled_rows], return_index=True)
+        strata = self.strata[self.labeled_rows[first_rows]]
+        df = np.maximum(self.labeled_units_by_stratum - 1, 1)
+        v = sums_by(strata, influences[units] ** 2, len(df))
+        shares = v / (np.sum(influences**2, axis=0) + 1e-300)
+        return np.asarray(1 / (np.sum(shares**2 / df[:, None], axis=0) + 1e-300))
 
     def about_strata(self, values: Floats) -> Floats:
         """Return the labelled rows' values less their stratum's mean; without strata, the mean."""
