@@ -198,7 +198,9 @@ def with_file_options(
     """Declare the options on how a file is read. `data_of` reads them."""
 
 
-def data_of(context: typer.Context, *, needs_unlabeled: bool = True) -> "Data":
+def data_of(
+    context: typer.Context, *, needs_unlabeled: bool = True, needs_labeled: bool = True
+) -> "Data":
     """Read the rows that a command's file options describe."""
     from dragsim import learn
 
@@ -214,5 +216,6 @@ def data_of(context: typer.Context, *, needs_unlabeled: bool = True) -> "Data":
         "header_rows",
     ]
     settings = {name: given[name] for name in alike}
+    settings["needs_labeled"] = needs_labeled
     settings |= {"unlabeled": given["unlabeled"]} if needs_unlabeled else {"needs_unlabeled": False}
     return learn.read_data(given["file"], given["target"], features=given["feature"], **settings)

@@ -1,31 +1,37 @@
 """Build `Data` from files or arrays: tell labelled rows from unlabelled ones, and code both."""
 
-import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.util import hash_pandas_object
 
+from dragsim.arrays import Mask
 from dragsim.data.coding import screening
 from dragsim.data.coding.coding import Coding
 from dragsim.data.coding.notes import coding_notes
 from dragsim.data.files.options import FileOptions
 from dragsim.data.files.sheet import key
-from dragsim.data.frames import Rows
+from dragsim.data.frames import Rows, Values
 from dragsim.data.sample import Data
 from dragsim.data.values.choice import check_width
 from dragsim.data.values.table import SourceTable, table_of_arrays, table_of_files
 from dragsim.report.words import listed
 from dragsim.runtime import checks
-from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.files import PathLike
 
+MIN_LABELED = 10  # rows, for any prediction
 # The columns that `choose` adds to a file.
 MARKS = "to_label"
 CHANCES = "label_probability"
+ROUNDS = "label_round"
+EARLIER_CHANCES = "earlier_probability"
+DESIGN = "label_design"
+_KEYS_OF_CHOOSE = set(map(key, (MARKS, CHANCES, ROUNDS, EARLIER_CHANCES, DESIGN)))
 
 
 def read_data(
@@ -43,6 +49,7 @@ def read_data(
     sheet: str | None = None,
     header_rows: int | None = None,
     needs_unlabeled: bool = True,
+    needs_labeled: bool = True,
 ) -> Data:
     """Read a CSV, TSV, xlsx or Parquet file as people save them, for `assess` or for fitting.
 
@@ -74,6 +81,8 @@ def read_data(
         units or questions under it. With 0, the columns are called "column 1" and so on.
     needs_unlabeled : bool
         False also takes a file in which every row is labelled, for `finite_selection`.
+    needs_labeled : bool
+        False also takes a file in which few rows or none are labelled yet, for `choose`.
 
     Returns
     -------
@@ -107,8 +116,17 @@ def read_data(
         f", {name}={value!r}" for name, value in vars(options).items() if value not in (None, [])
     ]
     given += [] if needs_unlabeled else [", needs_unlabeled=False"]
+    given += [] if needs_labeled else [", needs_labeled=False"]
     call = f"read_data({str(path)!r}, {target!r}{''.join(given)})"
-    return _coded(table_of_files(path, str(target), options), call, needs_unlabeled)
+    table = table_of_files(path, str(target), options)
+    if not needs_labeled and table.target.count() < MIN_LABELED:
+        return _uncoded(table, call)
+    return _coded(table, call, needs_unlabeled)
+
+
+def is_of_choose(name: str) -> bool:
+    """Tell a column that `choose` adds, however it has been respelled."""
+    return key(name) in _KEYS_OF_CHOOSE
 
 
 def _names(names: Any) -> list[str]:
@@ -136,22 +154,44 @@ def gathered(
     *,
     needs_unlabeled: bool = True,
     design: Collection[str] | None = None,
+    rows: tuple[Mask, Mask] | None = None,
 ) -> Data:
     """Return what `read_data` gave, or the same for rows given in Python, to be analysed.
 
     `design` has the columns that describe the sampling, and so predict nothing. It is None for a
-    simple random sample.
+    simple random sample. With it, `rows` may say which rows count as labelled and as unlabelled.
     """
     table = X if isinstance(X, SourceTable) else source_table(X, y, X_unlabeled)
-    if isinstance(X, Data) and design is None:
+    if isinstance(X, Data) and design is None and X.coding.columns:
         data = X
     else:
-        data = _coded(table, X.source if isinstance(X, Data) else None, needs_unlabeled, design)
+        source = X.source if isinstance(X, Data) else None
+        data = _coded(table, source, needs_unlabeled, design, rows)
     if needs_unlabeled and not len(data.X_unlabeled):
         raise InputValueError(None, "there are no unlabelled rows, and this needs some")
-    if data.warning:
-        warnings.warn(data.warning, DragsimWarning, stacklevel=3)
+    for warning in data.warnings:
+        warn(warning)
     return data
+
+
+def _uncoded(table: SourceTable, source: str) -> Data:
+    """Return rows with too few labels to choose or code any column by."""
+    is_labeled = table.target.notna().to_numpy()
+    n, N = int(is_labeled.sum()), int(np.sum(~is_labeled))
+    return Data(
+        X=pd.DataFrame(index=range(n)),
+        y=table.target[is_labeled].reset_index(drop=True).infer_objects(),
+        X_unlabeled=pd.DataFrame(index=range(N)),
+        notes=(f"Read {n:,} labelled and {N:,} unlabelled rows.", *table.notes),
+        source=source,
+        suspect=False,
+        warnings=(),
+        table=table,
+        coding=Coding((), ()),
+        labeled_rows=np.flatnonzero(is_labeled),
+        unlabeled_rows=np.flatnonzero(~is_labeled),
+        copies=np.zeros(n + N, dtype=bool),
+    )
 
 
 def _coded(
@@ -159,56 +199,44 @@ def _coded(
     source: str | None,
     needs_unlabeled: bool,
     design: Collection[str] | None = None,
+    rows: tuple[Mask, Mask] | None = None,
 ) -> Data:
     target = table.target
-    is_labeled = target.notna().to_numpy()
-    if not is_labeled.any():
-        message = f"target {target.name!r} is empty in every row, so no row is labelled"
-        raise InputValueError("target", message)
-    if needs_unlabeled and is_labeled.all():
-        remedy = "name their mark with `missing`, or give them with `unlabeled`"
-        raise InputValueError(
-            None,
-            f"there are no unlabelled rows: leave {target.name!r} empty in some rows, "
-            + (remedy if source else "or give them as X_unlabeled"),
-        )
-
-    ours = [column[is_labeled] for _, column in table.features.items()]
-    theirs = [column[~is_labeled] for _, column in table.features.items()]
+    is_labeled, is_unlabeled = rows or (target.notna().to_numpy(), target.isna().to_numpy())
+    _check_both_kinds(table, source, is_labeled, is_unlabeled if needs_unlabeled else None)
+    ours = [column for _, column in table.features[is_labeled].items()]
+    theirs = [column for _, column in table.features[is_unlabeled].items()]
     names = list(table.features.columns)
-    keep = names if table.options.features else ()
-    of_choose = [name for name in names if key(name) in (key(MARKS), key(CHANCES))]
+    of_choose = [name for name in names if is_of_choose(name)]
     reserved = [name for name in names if name in of_choose or name in (design or ())]
     is_simple = design is None and not of_choose
-    pairs = zip(names, ours, theirs, strict=True)
-    leaking = [name for name, *parts in pairs if needs_unlabeled and screening.only_labeled(*parts)]
-    warning = f"Left out {listed(leaking)}, which only labelled rows have." if leaking else None
-    everything = Coding.fit(names, ours, theirs, keep=keep, from_text=table.from_text)
-    everything = everything.only(set(names).difference(leaking, reserved))
-    everything = replace(
-        everything, free_text=tuple(name for name in everything.free_text if name not in reserved)
-    )
-    coding = everything.only({column.name for column in everything.columns if column.varies})
-    if not coding.columns:
-        unusable = listed([*everything.free_text, *leaking])
-        message = "no column varies among the labelled rows"
-        if unusable:
-            message += f", but for free text and columns that the other rows lack: {unusable}"
-        if reserved:
-            message += f". Those that describe the sampling cannot predict: {listed(reserved)}"
-        raise InputValueError(None, message)
-    check_width(sum(map(len, coding.names())))
+    leaking = [
+        name
+        for name, *parts in zip(names, ours, theirs, strict=True)
+        if needs_unlabeled and name not in of_choose and screening.only_labeled(*parts)
+    ]
+    everything, coding = _codings(table, ours, theirs, leaking, reserved)
     X = coding.table(ours)
     U = coding.table(theirs)
     y = target[is_labeled].reset_index(drop=True).infer_objects()
 
-    remarks = coding_notes(table, everything) + ([warning] if warning else [])
+    warnings = [f"Left out {listed(leaking)}, which only labelled rows have."] if leaking else []
+    used = [column.name for column in coding.columns]
+    if needs_unlabeled and (
+        twins := screening.twins_of(y, [ours[one.position] for one in coding.columns])
+    ):
+        warnings.append(
+            f"{listed(twins)} agrees with {y.name} in every labelled row. If it was filled in or "
+            "corrected from those labels, leave it out: it makes the intervals far too short. If "
+            "it was made without seeing them, as a very good judge's verdict is, all is well."
+        )
+    remarks = coding_notes(table, everything) + warnings
     our_hashes, their_hashes = (hash_pandas_object(rows, index=False) for rows in (X, U))
     if reserved:  # rows of two clusters are not copies, however alike they are otherwise
         hashes = hash_pandas_object(table.features[reserved], index=False).to_numpy()
         our_hashes, their_hashes = (
             our_hashes ^ hashes[is_labeled],
-            their_hashes ^ hashes[~is_labeled],
+            their_hashes ^ hashes[is_unlabeled],
         )
     copies = screening.copies_of(our_hashes, their_hashes)
     copies &= is_simple or len(table.sources) > 1
@@ -225,7 +253,6 @@ def _coded(
             f"{repeated:,} labelled rows are repeated, too many for chance. If they were pasted in "
             "twice, remove them: they make intervals too short and errors too small."
         )
-    used = [column.name for column in coding.columns]
     wild = list(
         filter(None, map(screening.wild_value, [*(table.features[name] for name in used), y]))
     )
@@ -238,10 +265,55 @@ def _coded(
         notes=(summary, *table.notes, *remarks, *wild),
         source=source,
         suspect=bool(wild),
-        warning=warning,
+        warnings=tuple(warnings),
         table=table,
         coding=coding,
         labeled_rows=np.flatnonzero(is_labeled),
-        unlabeled_rows=np.flatnonzero(~is_labeled)[~copies],
-        copies=np.isin(np.arange(len(target)), np.flatnonzero(~is_labeled)[copies]),
+        unlabeled_rows=np.flatnonzero(is_unlabeled)[~copies],
+        copies=np.isin(np.arange(len(target)), np.flatnonzero(is_unlabeled)[copies]),
     )
+
+
+def _check_both_kinds(
+    table: SourceTable, source: str | None, is_labeled: Mask, is_unlabeled: Mask | None
+) -> None:
+    name = table.target.name
+    if not is_labeled.any():
+        message = f"target {name!r} is empty in every row, so no row is labelled"
+        remedy = ". `choose` picks the first ones; in Python, read for it with needs_labeled=False"
+        raise InputValueError("target", message + (remedy if source else ""))
+    if is_unlabeled is not None and not is_unlabeled.any():
+        remedy = "name their mark with `missing`, or give them with `unlabeled`"
+        raise InputValueError(
+            None,
+            f"there are no unlabelled rows: leave {name!r} empty in some rows, "
+            + (remedy if source else "or give them as X_unlabeled"),
+        )
+
+
+def _codings(
+    table: SourceTable,
+    ours: list[Values],
+    theirs: list[Values],
+    leaking: list[str],
+    reserved: list[str],
+) -> tuple[Coding, Coding]:
+    """Return the coding of every column that may predict, and of those that vary."""
+    names = list(table.features.columns)
+    keep = names if table.options.features else ()
+    everything = Coding.fit(names, ours, theirs, keep=keep, from_text=table.from_text)
+    everything = everything.only(set(names).difference(leaking, reserved))
+    everything = replace(
+        everything, free_text=tuple(name for name in everything.free_text if name not in reserved)
+    )
+    coding = everything.only({column.name for column in everything.columns if column.varies})
+    if not coding.columns:
+        unusable = listed([*everything.free_text, *leaking])
+        message = "no column varies among the labelled rows"
+        if unusable:
+            message += f", but for free text and columns that the other rows lack: {unusable}"
+        if reserved:
+            message += f". Those that describe the sampling cannot predict: {listed(reserved)}"
+        raise InputValueError(None, message)
+    check_width(sum(map(len, coding.names())))
+    return everything, coding

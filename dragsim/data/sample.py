@@ -62,7 +62,7 @@ class Data:
     notes: tuple[str, ...]
     source: str | None
     suspect: bool
-    warning: str | None  # for every analysis of these rows
+    warnings: tuple[str, ...]  # for every analysis of these rows
     table: SourceTable
     coding: Coding
     labeled_rows: Indices  # positions in `table`

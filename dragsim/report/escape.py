@@ -38,6 +38,7 @@ ITALICS = {
     )
     for letter in "bcnxNV"
 }
+_RUNS = ("=", "+", "-", "@")  # a spreadsheet takes text that begins so for a formula
 _BETWEEN_DOLLARS = re.compile(r"(\$[^$]+\$)")
 _has_mathematics = ContextVar("has_mathematics", default=False)
 
@@ -156,7 +157,12 @@ def markdown(text: str) -> str:
 def spreadsheet(text: str) -> str:
     """Take out terminal control codes, and put an apostrophe before what would run as a formula."""
     text = _CONTROL_IN_A_CELL.sub(" ", text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return "'" + text if text.lstrip().startswith(_RUNS) else text
+
+
+def unescaped(cell: str) -> str:
+    """Take away the apostrophe that `spreadsheet` adds."""
+    return cell[1:].lstrip() if cell[:1] == "'" and cell[1:].lstrip().startswith(_RUNS) else cell
 
 
 def plot_label(text: str) -> str:

@@ -31,8 +31,8 @@ def choose(
 ) -> None:
     """Choose which rows to label next.
 
-    It writes your rows with two more columns. Fill in the target where to_label is 1, and give that
-    file to dragsim infer, which finds each row's chance in label_probability.
+    It writes your rows with a few more columns. Fill in the target where to_label is 1, and give
+    that file to dragsim infer, which finds each row's chance and your options in it.
 
     \b
     Examples:
@@ -46,7 +46,7 @@ def choose(
         from dragsim import learn
 
         result = learn.choose(
-            options.data_of(context),
+            options.data_of(context, needs_labeled=False),
             count=count,
             terms=terms,
             family=family,

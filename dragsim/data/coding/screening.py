@@ -1,6 +1,7 @@
 """Notice what would mislead an analysis: rows given twice, leaked targets, wild values."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,39 @@ import pandas as pd
 from dragsim.arrays import Mask
 from dragsim.data.frames import as_numbers
 
+_LEAST_FOR_A_TWIN = 10  # labelled rows
+
 
 def only_labeled(labeled: "pd.Series[Any]", unlabeled: "pd.Series[Any]") -> bool:
     """Tell a column that is filled in for labelled rows, and beyond chance for hardly any other."""
-    ours = labeled.count()
-    theirs = unlabeled.count()
+    ours, theirs = (int(pd.notna(one.array).sum()) for one in (labeled, unlabeled))
     if theirs / len(unlabeled) >= 0.1 * ours / len(labeled):
         return False
     from scipy.stats import hypergeom  # slow to load
 
     rows = len(labeled) + len(unlabeled)
     return bool(hypergeom.cdf(theirs, rows, ours + theirs, len(unlabeled)) < 0.01)
+
+
+def twins_of(y: "pd.Series[Any]", columns: Iterable["pd.Series[Any]"]) -> list[str]:
+    """Name the columns that say just what the labelled targets say, if in other units or words."""
+    targets, classes = pd.factorize(y)
+    if len(y) < _LEAST_FOR_A_TWIN or len(classes) < 2:
+        return []
+    numbers = as_numbers(y) if len(classes) > len(y) / 4 else None
+
+    def is_twin(column: "pd.Series[Any]") -> bool:
+        if numbers is None:  # each class has its own value, and no value has two
+            cells = pd.factorize(column, use_na_sentinel=False)[0]
+            return len(classes) <= len(y) / 4 and np.array_equal(cells, targets)
+        values = as_numbers(column)
+        if values is None:
+            return False
+        with np.errstate(all="ignore"):
+            a, b = values - values.mean(), numbers - numbers.mean()
+            return bool((a @ b) ** 2 > (1 - 1e-10) * (a @ a) * (b @ b))
+
+    return [str(column.name) for column in columns if is_twin(column)]
 
 
 def repeats(ours: "pd.Series[int]", y: "pd.Series[Any]", theirs: "pd.Series[int]") -> int:

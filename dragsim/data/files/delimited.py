@@ -19,6 +19,7 @@ from dragsim.data.spelling import numbers
 from dragsim.runtime.isolation import quiet
 
 _BLOCK = 5000  # lines
+_LONGEST_GAP = max(map(len, numbers.GAPS))
 # From pandas 3.1 on, every digit counts by default.
 _ROUNDS_FLOATS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _ROUNDS_FLOATS else {}
@@ -99,7 +100,10 @@ class DelimitedText:
         read = functools.partial(_read, body, self.delimiter, len(names))
         sample = read(dtype=object, nrows=SAMPLE, na_filter=False)
         cells = {j: set(column.tolist()) for j, column in sample.items()}
-        gaps = {cell for column in cells.values() for cell in column if numbers.is_gap(cell)} - {""}
+        short = (
+            cell for column in cells.values() for cell in column if 0 < len(cell) <= _LONGEST_GAP
+        )
+        gaps = set(filter(numbers.is_gap, short))
         # R's mark may come late. Any other late one has its column read as text, which is slower.
         if re.search(rb"NA[%s\n](?<!\wNA.)" % re.escape(self.delimiter.encode()), body, re.DOTALL):
             gaps.add("NA")

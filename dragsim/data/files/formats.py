@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -134,20 +135,25 @@ def long_cells() -> Iterator[None]:
 
 def _parquet(path: Path, data: bytes) -> Sheet:
     try:
-        from pyarrow import ArrowException, parquet
+        from pyarrow import ArrowException, array, parquet, string, types
     except ImportError:
         raise MissingExtraError(f"{path} is a Parquet file: run pip install pyarrow") from None
     try:
-        file = parquet.ParquetFile(io.BytesIO(data))
+        # Spark's timestamps reach the year 9999, which nanoseconds cannot hold.
+        file = parquet.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="us")
         shape = file.metadata
         size = sum(shape.row_group(group).total_byte_size for group in range(shape.num_row_groups))
         check_size(
             path, size=size, columns=shape.num_columns, cells=shape.num_columns * shape.num_rows
         )
-        # With gaps among them, NumPy's own types would round long whole numbers.
-        frame = pd.read_parquet(io.BytesIO(data), engine="pyarrow", dtype_backend="numpy_nullable")
+        table = file.read()
     except (ArrowException, OSError) as error:
         raise bad_file(path, f"is a damaged Parquet file: {error}") from None
+    for place, field in enumerate(table.schema):
+        if types.is_nested(field.type):  # lists and records count as text
+            cells = [None if one is None else str(one) for one in table.column(place).to_pylist()]
+            table = table.set_column(place, field.name, array(cells, string()))
+    frame = table.to_pandas(types_mapper=_nullable_type)
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     # Categories that are numbers come back as plain numbers, though the file records their type.
     for saved in (file.schema_arrow.pandas_metadata or {}).get("columns", ()):
@@ -155,3 +161,11 @@ def _parquet(path: Path, data: bytes) -> Sheet:
             frame[saved["name"]] = frame[saved["name"]].astype("category")
     sheet = sheet_of_frame(str(path), frame.rename(columns=lambda label: tidy(str(label))))
     return replace(sheet, rows=sheet.rows + 1, path=path.absolute())
+
+
+def _nullable_type(arrow_type: Any) -> Any:
+    """Return pandas' type with gaps. With NumPy's own, a gap would round long whole numbers."""
+    name = str(arrow_type)
+    if re.fullmatch(r"u?int\d+", name):
+        return pd.api.types.pandas_dtype(name.title().replace("Uint", "UInt"))
+    return {"bool": pd.BooleanDtype(), "string": pd.StringDtype()}.get(name)

@@ -18,10 +18,10 @@ from dragsim.data.files.sheet import (
     Cell,
     Row,
     Sheet,
+    as_text,
     bad_file,
     check_size,
     key,
-    shown,
     tidy,
 )
 from dragsim.data.spelling import numbers
@@ -60,7 +60,7 @@ def _is_filled(cells: list[Cell]) -> bool:
 
 
 def _text(rows: Iterable[Row]) -> list[list[str]]:
-    return [list(map(str.strip, map(shown, cells))) for _, cells in rows]
+    return [as_text(cells) for _, cells in rows]
 
 
 def _best_grid(path: Path, grids: Iterable[Grid], wanted: set[str]) -> tuple[Grid, list[Row], int]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from dragsim.arrays import Indices
+from dragsim.report.escape import unescaped
 from dragsim.runtime.errors import InputValueError
 
 MAX_BYTES = 500_000_000  # after unpacking
@@ -68,6 +69,12 @@ def shown(cell: Cell) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
+def as_text(cells: Iterable[Cell]) -> list[str]:
+    """Return a file's cells without the spaces around them, or an apostrophe that dragsim added."""
+    texts = [(cell if type(cell) is str else shown(cell)).strip() for cell in cells]
+    return list(map(unescaped, texts)) if "'" in "".join(texts) else texts
+
+
 @dataclass(frozen=True, eq=False)
 class SheetColumn:
     """A column's values as its library gave them, with NaN for a gap.
@@ -87,7 +94,7 @@ class SheetColumn:
         values = (self.as_typed(most) if self.as_typed else self.values).iloc[:most]
         if self.as_typed:
             places, distinct = pd.factorize(values.to_numpy(object))
-            return places, [*map(str.strip, distinct), ""]  # a gap's place is −1
+            return places, [*as_text(distinct), ""]  # a gap's place is −1
         cells = np.where(values.isna(), "", values.to_numpy(object))
         places, distinct = pd.factorize(np.fromiter(map(as_cell, cells), dtype=object))
         return places, list(distinct)
@@ -100,7 +107,9 @@ class SheetColumn:
     @cached_property
     def first(self) -> list[Cell]:
         """The first cells, from which the column's spelling is judged."""
-        return self.cells(SAMPLE)
+        if self.as_typed is None:
+            return self.cells(SAMPLE)
+        return as_text(self.as_typed(SAMPLE).tolist())
 
     def text(self) -> list[str]:
         """Return the cells for people to read, or as the labels of categories."""

@@ -17,13 +17,14 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dragsim.arrays import Indices
 from dragsim.data.files.sheet import Cell, Row, SheetColumn, as_cell, bad_file, check_size
+from dragsim.report.escape import unescaped
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputError
 
 UNSAVED_FORMULA = "=(no saved value)"
 
 # Calamine shows errors and formulas without a saved value as empty cells, and makes room for
-# every cell up to the farthest. These patterns look at a sheet's XML for just those three things.
+# every cell up to the farthest. These patterns look at a sheet's XML for just those things.
 _CELL = rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d+)"'
 _FILLED = re.compile(_CELL + rb"[^>]*(?<!/)>\s*<(?!/)")
 _ERROR = re.compile(_CELL + rb'[^>]*\bt="e"')
@@ -31,6 +32,10 @@ _FORMULA = re.compile(
     _CELL + rb'(?![^>]*\bt="str")[^>]*(?<!/)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[\w:]+>)\s*'
     rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></[\w:]+>)?\s*</"
 )
+_FORMULA_WITH_VALUE = re.compile(
+    _CELL + rb"[^>]*(?<!/)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[\w:]+>)\s*<(?:\w+:)?v>([^<]+)<"
+)
+_ASKS_TO_CALCULATE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
 @contextmanager
@@ -92,13 +97,14 @@ def worksheets(path: Path, data: bytes, wanted: str | None) -> Iterator[Workshee
             raise bad_file(path, f"is in the format {kind}: save the table as xlsx or CSV")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         parts = _sheet_parts(archive)
+        asks = bool(_ASKS_TO_CALCULATE.search(archive.read("xl/workbook.xml")))
     sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
     sheets.sort(key=lambda one: one.visible != SheetVisibleEnum.Visible)
     titles = [one.name for one in sheets]
 
     def cells(title: str) -> list[list[Cell]]:
         with _parsing(path):
-            return _cells(path, book, title, archive.read(parts[title]))
+            return _cells(path, book, title, archive.read(parts[title]), asks_to_calculate=asks)
 
     for title in titles if wanted is None else [checks.choice("sheet", wanted, titles)]:
         note = f"{path.name}: read the sheet {title!r}; `sheet` picks another."
@@ -122,7 +128,20 @@ def _position(letters: bytes) -> int:
     return functools.reduce(lambda total, code: 26 * total + code - ord("A") + 1, letters, 0) - 1
 
 
-def _cells(path: Path, book: CalamineWorkbook, title: str, xml: bytes) -> list[list[Cell]]:
+def _unescaped_cell(value: object) -> Cell:
+    return as_cell(unescaped(value) if isinstance(value, str) else value)
+
+
+def _never_calculated(xml: bytes) -> list[tuple[bytes, bytes]]:
+    """Return the formulas of each column in which all have the 0 that XlsxWriter saves."""
+    cells = _FORMULA_WITH_VALUE.findall(xml)
+    calculated = {column for column, _, value in cells if value != b"0"}
+    return [(column, number) for column, number, _ in cells if column not in calculated]
+
+
+def _cells(
+    path: Path, book: CalamineWorkbook, title: str, xml: bytes, *, asks_to_calculate: bool
+) -> list[list[Cell]]:
     letters = set()
     height = 0
     for match in _FILLED.finditer(xml):
@@ -132,12 +151,13 @@ def _cells(path: Path, book: CalamineWorkbook, title: str, xml: bytes) -> list[l
     check_size(f"{path}, sheet {title!r},", columns=width, cells=width * height)
 
     sheet = book.get_sheet_by_name(title)
-    grid = [list(map(as_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
+    grid = [list(map(_unescaped_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
     grid += [[] for _ in range(height - len(grid))]
     for row in grid:
         row += [""] * (width - len(row))
-    for pattern, text in ((_ERROR, "#N/A"), (_FORMULA, UNSAVED_FORMULA)):
-        for column, number in pattern.findall(xml):
+    unsaved = _FORMULA.findall(xml) + (_never_calculated(xml) if asks_to_calculate else [])
+    for places, text in ((_ERROR.findall(xml), "#N/A"), (unsaved, UNSAVED_FORMULA)):
+        for column, number in places:
             if int(number) <= height and _position(column) < width:
                 grid[int(number) - 1][_position(column)] = text
 

@@ -19,6 +19,7 @@ _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])? ?{_CURRENCY}? ?(?P<inner>-)?(?P<digits>[\d.,' ]*\d[.,]?)"
     rf"(?:[eE](?P<exponent>[+-]?\d+))?(?P<after>-)? ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\))"
 )
+_PLAIN = re.compile(r"-?\d{1,99}\.(?!\d{3}$)\d{1,99}", re.ASCII)  # most cells; 1.234 is not plain
 _DIGITS = {
     mark: re.compile(
         rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<gap>[{other}' ])(?:\d{{2,3}}(?P=gap))*\d{{3}})"
@@ -47,6 +48,8 @@ def readings(cell: object) -> dict[str, float]:
     """Return a cell's value under each decimal mark with which it is a number."""
     if not isinstance(cell, str):
         return dict.fromkeys(".,", float(cell)) if isinstance(cell, float | int | Decimal) else {}
+    if _PLAIN.fullmatch(cell):
+        return {".": float(cell)}
     match = len(cell) <= _LONGEST and _DRESSED.fullmatch(
         cell.translate(_SPELLING).removeprefix("'")
     )

@@ -17,7 +17,7 @@ from dragsim.data.spelling import dates, numbers
 from dragsim.data.values.decimal_mark import DecimalMarks, unclear
 
 LARGEST = 1e100
-_CODE = re.compile(r"0\d{3,}", re.ASCII)
+_CODE = re.compile(r"\x000\d{3,}\x00", re.ASCII)  # among cells that are joined by NUL
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class ColumnReader:
         """Return a column as floats, times or categories, and how it was read."""
         like = self._likes[column]
         values, reading = self._typed(column, like)
-        if values.isna().all():
+        if pd.isna(values.array).all():
             return pd.Series(np.nan, values.index), like
         if like.kind not in (None, reading.kind) or (
             like.unit and reading.unit not in ("", like.unit)
@@ -101,7 +101,10 @@ class ColumnReader:
     def _ready_numbers(self, column: SheetColumn, like: Reading) -> Typed | None:
         """Take numbers that came with their type, or that pandas parsed with the right mark."""
         kind = column.values.dtype.kind
-        if kind not in "fiu" or np.isinf(column.values).any():
+        if kind not in "fiu":
+            return None
+        values = column.values.to_numpy(float, na_value=np.nan)
+        if np.isinf(values).any():
             return None
         mark = None
         if column.mark and kind == "f":
@@ -111,9 +114,8 @@ class ColumnReader:
             if mark != column.mark:
                 return None
             self.notes += self._decimal.notes(column.name, sample, mark)
-            self.marks_seen.update(column.gaps if column.values.hasnans else ())
-        values = pd.Series(column.values.to_numpy(float, na_value=np.nan))
-        return values, Reading("numbers", decimal_mark=mark)
+            self.marks_seen.update(column.gaps if np.isnan(values).any() else ())
+        return pd.Series(values), Reading("numbers", decimal_mark=mark)
 
     def _parsed(self, column: SheetColumn, cells: list[Cell], like: Reading) -> Typed | None:
         """Read distinct cells as numbers, dates or durations; None for categories."""
@@ -210,11 +212,11 @@ class ColumnReader:
 
     def _finished(self, column: SheetColumn, series: "pd.Series[Any]", mark: str | None) -> Any:
         """Refuse huge numbers, point out codes, and turn the user's numeric marks into gaps."""
-        huge = series.abs() > LARGEST
+        huge = np.abs(series.to_numpy()) > LARGEST
         if huge.any():
             cell = column.cells()[huge.argmax()]
             raise self._sheet.fault(column, cell, "is beyond the limit of 1e100.")
-        if any(_CODE.fullmatch(str(cell)) for cell in column.first):
+        if _CODE.search("\0".join(["", *map(str, column.first), ""])):
             self.notes.append(
                 f"Read {column.name} as numbers; if it holds codes, use `categorical`."
             )

@@ -50,6 +50,8 @@ class DecimalMarks:
         """Point out a comma that may be a list's, and a separator of thousands that is a guess."""
         if self.option or not mark:
             return []
+        if mark == "." and any(numbers.shown_marks(cells[:1])):
+            return []
         marked = [cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)]
         if not any(numbers.shown_marks(marked)) and marked and mark not in marked[0]:
             cell = marked[0]

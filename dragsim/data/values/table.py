@@ -20,7 +20,7 @@ from dragsim.data.frames import Rows, as_pandas, as_rows, column_names, unlabele
 from dragsim.data.values import choice
 from dragsim.data.values.columns import ColumnReader, Reading
 from dragsim.report.words import listed
-from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.errors import InputTypeError, InputValueError, warn
 from dragsim.runtime.files import PathLike
 
 
@@ -35,6 +35,7 @@ class SourceTable:
     identifiers: Sequence[str] = ()
     options: FileOptions = field(default_factory=FileOptions)
     readings: Mapping[str, Reading] = field(default_factory=dict)  # how a file's features were read
+    index: "pd.Index[Any] | None" = None  # the rows' own labels, if all came in pandas frames
 
     @property
     def from_text(self) -> set[str]:
@@ -143,6 +144,35 @@ def table_of_arrays(X: Rows, y: ArrayLike | None, X_unlabeled: Rows | None) -> S
     features = pd.DataFrame(
         {name: _stacked([frame[name] for frame in frames.values()]) for name in names}, copy=False
     )
+    y = in_the_rows_order("y", y, X.index if isinstance(X, pd.DataFrame) else None)
     target = pd.Series(np.ravel(np.asarray(y, dtype=object)), name=getattr(y, "name", None) or "y")
     sources = [sheet_of_frame(label, frame) for label, frame in frames.items()]
-    return SourceTable(features, target.reindex(features.index), sources)
+    index = None
+    if all(isinstance(rows, pd.DataFrame) for rows in given.values()):
+        index = X.index if U is None else X.index.append(U.index)
+    return SourceTable(features, target.reindex(features.index), sources, index=index)
+
+
+def in_the_rows_order(argument: str, values: Any, index: "pd.Index[Any] | None") -> Any:
+    """Match a Series with the rows by its index, if that has exactly their distinct labels.
+
+    An index 0, 1, 2, … on either side may be labels or a mere count, so position then decides.
+    """
+    if index is None or not isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    own = values.index
+    if own.equals(index) or not (len(own) == len(index) and own.is_unique and index.is_unique):
+        return values
+    places = own.get_indexer(index)
+    if (places < 0).any():
+        return values
+    by_index: Any = values.iloc[places]
+    if not any(one.equals(pd.RangeIndex(len(one))) for one in (own, index)):
+        return by_index
+    if not by_index.set_axis(own).equals(values):
+        warn(
+            f"{argument} is matched with the rows by position, but its index has them in another "
+            "order. To follow the index, reindex it by that of the rows"
+            + ("." if argument == "y" else ", or name a column of theirs.")
+        )
+    return values

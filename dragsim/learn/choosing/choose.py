@@ -10,16 +10,27 @@ from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.data import own_rows
-from dragsim.data.files.sheet import key
 from dragsim.data.frames import Rows
-from dragsim.data.gathering import CHANCES, MARKS
+from dragsim.data.gathering import (
+    CHANCES,
+    DESIGN,
+    EARLIER_CHANCES,
+    MARKS,
+    MIN_LABELED,
+    ROUNDS,
+    is_of_choose,
+    source_table,
+)
 from dragsim.data.sample import Data
 from dragsim.learn.choosing.priorities import priorities
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.predictor.blend import predictor_for
-from dragsim.learn.sampling.sampled import DesignArgument, Sampled, sampled
+from dragsim.learn.sampling.declared import Declared, DesignArgument, declared
+from dragsim.learn.sampling.record import UNNAMED, Record, design_text
+from dragsim.learn.sampling.sampled import sampled
 from dragsim.learn.terms.target import checked_family
+from dragsim.learn.terms.terms import terms_of
 from dragsim.report.result import Result
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
@@ -42,8 +53,9 @@ class Choice(Result):
     probability : ndarray
         Each row's chance of having a label after this round, the labelled rows first.
     frame : DataFrame
-        All rows in their own columns and order, with ``to_label`` (1 or 0) and
-        ``label_probability``. ``to_csv`` writes it. Fill in the marked rows for `infer`.
+        All rows in their own columns and order, with ``to_label`` (1 or 0), ``label_probability``
+        and ``label_round``; if they apply, also ``earlier_probability`` and ``label_design``.
+        ``to_csv`` writes it. Fill in the marked rows for `infer`.
 
     Examples
     --------
@@ -52,22 +64,28 @@ class Choice(Result):
     >>> X = np.random.default_rng(0).normal(size=(1000, 1))
     >>> choice = choose(X[:50], X[:50, 0] > 0, X[50:], count=100)
     >>> list(choice.frame), int(choice.frame["to_label"].sum())
-    (['x0', 'y', 'to_label', 'label_probability'], 100)
+    (['x0', 'y', 'to_label', 'label_probability', 'label_round'], 100)
     """
 
     view_name = "dragsim.learn.choosing.view:ChoiceView"
 
-    sampled: Sampled
-    # These three are for every row of the user's table, in its order.
-    chances: Floats
+    design: Declared
+    # These are for every row of the user's table, in its order.
+    record: Record
     chosen: Mask
-    marked: Mask  # also those of an earlier round that are still empty
+    is_kept: Mask  # not a second file's copy of a labelled row
     purpose: str
+    remarks: tuple[str, ...]
     seed: int
 
     @property
+    def chances(self) -> Floats:
+        """Each row's chance of a label, in the table's order."""
+        return self.record.chances
+
+    @property
     def _has_target(self) -> Mask:
-        return self.sampled.data.table.target.notna().to_numpy()
+        return self.design.table.target.notna().to_numpy()
 
     @property
     def rows(self) -> Indices:
@@ -82,21 +100,24 @@ class Choice(Result):
     @property
     def frame(self) -> pd.DataFrame:
         """The user's rows, with the marks and the chances."""
-        data = self.sampled.data
-        is_kept = ~data.copies
-        frame = own_rows.cells_of(data.table, is_kept)
-        target = data.table.target
-        if target.name in frame and data.source:  # a second file's own targets were not read
+        table, record, is_kept = self.design.table, self.record, self.is_kept
+        frame = own_rows.cells_of(table, is_kept)
+        target = table.target
+        if target.name in frame and table.sources[0].path:  # a second file's targets were not read
             frame[target.name] = frame[target.name].where(self._has_target[is_kept], "")
         else:
             name = own_rows.free_name(str(target.name), frame)
             frame[name] = target[is_kept].infer_objects().to_numpy()
-        earlier = [name for name in frame if key(str(name)) in (key(MARKS), key(CHANCES))]
-        added = {MARKS: self.marked[is_kept].astype(int), CHANCES: self.chances[is_kept]}
-        return frame.drop(columns=earlier).assign(**added)
+        marks = (self.chosen | self.design.owed).astype(int)
+        added = {MARKS: marks, CHANCES: record.chances, ROUNDS: record.rounds}
+        if record.earlier is not None:
+            added[EARLIER_CHANCES] = record.earlier
+        frame = frame.drop(columns=[name for name in frame if is_of_choose(str(name))])
+        frame = frame.assign(**{name: values[is_kept] for name, values in added.items()})
+        return frame.assign(**{DESIGN: design_text(record.design)}) if record.design else frame
 
     def _inputs(self) -> list[Path | None]:
-        return [sheet.path for sheet in self.sampled.data.table.sources]
+        return [sheet.path for sheet in self.design.table.sources]
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """Return `frame`, with the separator and decimal mark of the user's file.
@@ -104,8 +125,10 @@ class Choice(Result):
         Text that a spreadsheet would run gets a leading apostrophe. No input is overwritten.
         """
         check_not_input("path", path, self._inputs())
-        table = self.sampled.data.table
-        text = own_rows.as_csv(self.frame, Path(path or "").suffix, table.sources[0], table)
+        table = self.design.table
+        text = own_rows.as_csv(
+            self.frame.astype({ROUNDS: "Int64"}), Path(path or "").suffix, table.sources[0], table
+        )
         if path is not None:
             write_atomic(path, text)
         return text
@@ -141,7 +164,8 @@ def choose(
     Parameters
     ----------
     X, y, X_unlabeled
-        As in `infer`. The first labels must be a random sample, or come with their design.
+        As in `infer`. The first labels must be a random sample, or come with their design. If they
+        are under 10, or all alike, the rows are chosen with equal chances.
     count : int
         The number of rows to choose.
     terms, family
@@ -174,36 +198,72 @@ def choose(
     count = checks.integer("count", count)
     family = checked_family(family, terms, exposure)
     seed = resolve_seed(rng)
-    rows = sampled(
-        X,
-        y,
-        X_unlabeled,
+    design = declared(
+        source_table(X, y, X_unlabeled),
         cluster=cluster,
         probability=probability,
         strata=strata,
         weights=weights,
         exposure=exposure,
     )
-    data = rows.data
-    is_open = (np.arange(len(rows.owed)) >= len(data.X)) & ~rows.owed
+    table = design.table
+    y_so_far = table.target[design.is_labeled]
+    order = np.concatenate(list(map(np.flatnonzero, (design.is_labeled, design.is_unlabeled))))
+    is_kept = np.ones(len(table.target), dtype=bool)
+    remarks = design.notes
+    rows = None
+    if len(y_so_far) >= MIN_LABELED:
+        rows = sampled(design, X)
+        order = np.concatenate([rows.data.labeled_rows, rows.data.unlabeled_rows])
+        is_kept = ~rows.data.copies
+        remarks = [*rows.data.notes, *rows.notes, rows.assumption()]
+    is_open = np.isnan(design.rounds[order])
     if count > is_open.sum():
         message = f"count is {count:,}, but only {is_open.sum():,} rows are left to choose from"
         raise InputValueError("count", message)
 
-    with isolated():
-        m = predictor_for(data, predictor, seed, workers, progress, rows.sampling)
-        priority = priorities(rows, m, terms, family)
+    priority = np.ones(len(order))
+    if rows is None or (terms is not None and y_so_far.nunique() < 2):
+        purpose = "a random sample"
+        why = "there are too few labels" if rows is None else "all labels so far are alike"
+        remarks = [*remarks, f"The rows were chosen at random, since {why} to learn from."]
+        if rows is not None:
+            terms_of(rows.data, terms)  # a misspelt one is still refused
+    else:
+        purpose = "the mean" if terms is None else "the mean and the model's slopes"
+        with isolated():
+            m = predictor_for(rows.data, predictor, seed, workers, progress, rows.sampling)
+            priority = priorities(rows, m, terms, family)
     q = inclusion_chances(_UNIFORM + (1 - _UNIFORM) * priority / priority.mean(), count, is_open)
-    drawn = _drawn(q[is_open], stream(seed, _DRAW_STREAM))
+    chosen = np.zeros(len(table.target), dtype=bool)
+    chosen[order[is_open][_drawn(q[is_open], stream(seed, _DRAW_STREAM))]] = True
+    record = _next_record(design, order, q, chosen)
+    return Choice(design, record, chosen, is_kept, purpose, tuple(remarks), seed)
 
-    order = np.concatenate([data.labeled_rows, data.unlabeled_rows])
-    chances = np.ones(len(data.table.target))  # a row that was left out stands for no other
-    chances[order] = np.minimum(rows.drawn_chances + (1 - rows.drawn_chances) * q, 1)
-    positions = np.arange(len(chances))
-    chosen = np.isin(positions, order[is_open][drawn])
-    marked = chosen | np.isin(positions, order[rows.owed])
-    purpose = "the mean" if terms is None else "the mean and the model's slopes"
-    return Choice(rows, chances, chosen, marked, purpose, seed)
+
+def _next_record(design: Declared, order: Indices, q: Floats, chosen: Mask) -> Record:
+    """Add a round, in which the rows in `order` had the chances q."""
+    earlier = np.ones(len(chosen))  # a row that was left out stands for no other
+    if "probability" in design.values:
+        earlier[order] = design.values["probability"][order]
+    else:  # the share of its stratum that has labels
+        strata = design.values.get("strata", np.zeros(len(chosen), dtype=int))[order]
+        labeled = np.bincount(strata, design.is_labeled[order])
+        earlier[order] = labeled[strata] / np.bincount(strata)[strata]
+    chances = earlier.copy()
+    chances[order] = np.minimum(earlier[order] + (1 - earlier[order]) * q, 1)
+
+    options = {option: column.name or UNNAMED for option, column in design.columns.items()}
+    if design.record is None:  # whatever was asked for so far counts as the first labels
+        rounds = np.where(chosen, 1, 0 * design.rounds)
+        if is_of_choose(options.get("probability", "")):
+            options["probability"] = UNNAMED  # this file's own column takes its place
+    else:
+        rounds = np.where(chosen, design.record.last + 1, design.rounds)
+        del options["probability"]
+        options = {**design.record.design, **options}
+    varied = {"probability", "strata"} & design.values.keys()
+    return Record(rounds, chances, earlier if varied else None, options)
 
 
 def _drawn(q: Floats, rng: np.random.Generator) -> Indices:

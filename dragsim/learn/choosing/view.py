@@ -7,6 +7,7 @@ import numpy as np
 
 from dragsim.data.gathering import CHANCES, MARKS
 from dragsim.learn.choosing.choose import Choice
+from dragsim.learn.sampling.record import UNNAMED
 from dragsim.report import style
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
@@ -28,10 +29,13 @@ class ChoiceView(View[Choice]):
 
     def tables(self, *, compact: bool) -> list[Table]:
         found = self.result
-        data = found.sampled.data
-        others = data.unlabeled_rows[~found.chosen[data.unlabeled_rows]]
-        kinds = {"labelled": data.labeled_rows, "chosen": np.flatnonzero(found.chosen)}
-        kinds |= {"others": others} if len(others) else {}
+        design = found.design
+        others = np.flatnonzero(design.is_unlabeled & found.is_kept & ~found.chosen)
+        kinds = {
+            "labelled": np.flatnonzero(design.is_labeled),
+            "chosen": np.flatnonzero(found.chosen),
+        }
+        kinds = {kind: rows for kind, rows in (kinds | {"others": others}).items() if len(rows)}
         columns = [
             Column("rows", list(kinds), left=True),
             Column("count", [f"{len(rows):,}" for rows in kinds.values()]),
@@ -43,16 +47,19 @@ class ChoiceView(View[Choice]):
         return [Table(f"Chose {counted(len(found.rows), 'row')}, for {found.purpose}", columns)]
 
     def notes(self) -> list[str]:
-        rows = self.result.sampled
-        notes = [*rows.data.notes, *rows.notes, rows.assumption()]
-        if rows.owed.any():
+        found = self.result
+        notes = list(found.remarks)
+        if found.design.owed.any():
             notes.append("The marked rows that were left empty stay marked, beside the new ones.")
         step = (
-            f"Next, fill in {rows.data.y.name} in every row where {MARKS} is 1, and in no other. "
-            f"Keep all rows, and give them to `infer`, which finds the chances in {CHANCES}."
+            f"Next, fill in {found.design.table.target.name} in every row where {MARKS} is 1, and "
+            f"in no other. Keep all rows and columns, and give them to `infer`, which finds the "
+            f"chances in {CHANCES}."
         )
         if again := [
-            f"`{one}`" for one in ("cluster", "weights", "exposure") if one in rows.columns
+            f"`{option}`"
+            for option in ("cluster", "weights", "exposure")
+            if found.record.design.get(option) == UNNAMED
         ]:
             step += f" Give it {' and '.join(again)} again."
         return [*notes, step]

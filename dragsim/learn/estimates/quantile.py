@@ -74,7 +74,8 @@ def quantile(tau: float, y: Floats, of_scores: Outcome, level: float) -> Summary
     def below(score: float) -> Floats:
         return np.asarray(ndtr((score - m) / sigma))
 
-    control = _control(is_below, np.column_stack([below(one) for one in thresholds]), sampling)
+    chances = np.column_stack([below(one) for one in thresholds])
+    control = _control(is_below, chances, sampling) if sampling.has_all_rows else None
     after = best_correction(errors, control, np.array([not thin]))
     best, df = plain, plain_df
     if after.weight[0]:

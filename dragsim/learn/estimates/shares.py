@@ -14,6 +14,9 @@ from dragsim.learn.estimates.estimate import Interval, t_quantile
 from dragsim.learn.predictor.outcomes import Outcome
 from dragsim.weights import effective_count
 
+# With no event in n rows, Wilson's interval ends at 3.84/n, and the exact one-sided bound at 3/n.
+_DAMPING = 0.8
+
 
 def share_intervals(
     outcome: Outcome, plain: Interval, best: Interval, level: float
@@ -67,8 +70,8 @@ def _scored(share: Interval, outcome: Outcome, variance: float, t: float) -> Int
     """Give a share the score interval of Σ W·p, over strata with the weights W and the shares p.
 
     It has the θ with (estimate − θ)² ≤ t²·V(θ), where V(θ) is the `variance` at the likeliest
-    shares p̃ that give θ. For one stratum that is Wilson's interval. A stratum without events
-    has no variance at p = 0, but has some at p̃, and the more the heavier it is.
+    shares p̃ that give θ. A stratum without events has no variance at p = 0, but has some at p̃,
+    and the more the heavier it is. But for `_DAMPING`, one stratum would get Wilson's interval.
     """
     W, p, m = _strata(outcome)
     varies = (p > 0) & (p < 1)
@@ -82,7 +85,7 @@ def _scored(share: Interval, outcome: Outcome, variance: float, t: float) -> Int
         k = multiplier * W / m
         likeliest = (1 + k - np.sqrt((1 + k) ** 2 - 4 * k * p)) / (2 * k)
         change = np.maximum(likeliest * (1 - likeliest), floor) - p * (1 - p)
-        return float(W @ (p - likeliest)), max(variance + float(factors @ change), 0.0)
+        return float(W @ (p - likeliest)), max(variance + _DAMPING * float(factors @ change), 0.0)
 
     def margin(sign: int) -> float:
         def excess(log_multiplier: float) -> float:

@@ -1,12 +1,12 @@
 """Estimates with intervals, sharpened by unlabelled rows."""
 
-import warnings
 from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
 from dragsim import defaults
 from dragsim.data.frames import Rows
+from dragsim.data.gathering import source_table
 from dragsim.data.sample import Data
 from dragsim.learn.inference.means import means
 from dragsim.learn.inference.models import model
@@ -16,11 +16,12 @@ from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.predictor.blend import predictor_for
 from dragsim.learn.predictor.held_out import SHIFT_STREAM
-from dragsim.learn.sampling.sampled import OPTIONS, DesignArgument, sampled
-from dragsim.learn.sampling.shift import compare_samples
+from dragsim.learn.sampling.declared import DesignArgument, declared
+from dragsim.learn.sampling.sampled import OPTIONS, sampled
+from dragsim.learn.sampling.shift import shift_of
 from dragsim.learn.terms.target import checked_family
 from dragsim.runtime import checks
-from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
 
 
@@ -59,7 +60,8 @@ def infer(
     By default the labelled rows are taken as a simple random sample of independent rows. The
     keywords from `cluster` to `exposure` say otherwise, alone or together. Each names a column of
     all rows, or holds a value for each row of X and then of X_unlabeled. Of those columns, only
-    that of `strata` helps to predict.
+    that of `strata` helps to predict. A Series is matched with the rows by its index. Rows from
+    `choose` bring their own design.
 
     Parameters
     ----------
@@ -108,8 +110,8 @@ def infer(
     Warns
     -----
     DragsimWarning
-        If the labelled and the unlabelled rows differ, which voids the intervals. If rows that
-        `choose` marked were left empty.
+        If the labelled and the unlabelled rows differ, which voids the intervals. If the rows
+        contradict what `choose` recorded in them. If a column may have been filled from the target.
 
     Examples
     --------
@@ -128,16 +130,15 @@ def infer(
         half_width = checks.real("half_width", half_width, above=0)
     _check_one_question(terms, tau, by, versus, exposure)
     seed = resolve_seed(rng)
-    rows = sampled(
-        X,
-        y,
-        X_unlabeled,
+    design = declared(
+        source_table(X, y, X_unlabeled),
         cluster=cluster,
         probability=probability,
         strata=strata,
         weights=weights,
         exposure=exposure,
     )
+    rows = sampled(design, X)
 
     with isolated():
         m = predictor_for(rows.data, predictor, seed, workers, progress, rows.sampling)
@@ -148,13 +149,13 @@ def infer(
         else:
             answer = means(rows, m, by, level)
         differences = () if versus is None else tuple(differences_from(answer, versus, level))
-        shift = compare_samples(m.X, m.U, m.names, rows.sampling, stream(seed, SHIFT_STREAM))
+        shift = shift_of(rows, stream(seed, SHIFT_STREAM))
     if shift.detected:
         message = (
             f"the labelled and unlabelled rows differ (p = {shift.p_value:.2g}), so the intervals "
             f"may not hold: they need a random sample, or its design in {OPTIONS}"
         )
-        warnings.warn(message, DragsimWarning, stacklevel=2)
+        warn(message)
     name = "default" if predictor is None else type(predictor).__name__
     return Inference(rows, answer, shift, level, half_width, name, seed, differences)
 

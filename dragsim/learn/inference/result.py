@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dragsim.data.files.sheet import tidy
+from dragsim.data.gathering import MIN_LABELED
 from dragsim.data.sample import Data
 from dragsim.data.spelling import numbers
 from dragsim.learn.estimates.estimate import Estimate, Interval
 from dragsim.learn.inference.answer import Answer, ByGroup
 from dragsim.learn.inference.two_samples import TwoSampleResult
-from dragsim.learn.predictor.blend import MIN_LABELED
 from dragsim.learn.sampling.sampled import Sampled
 from dragsim.learn.sampling.shift import Shift
 from dragsim.learn.terms.variables import label_place

@@ -158,11 +158,11 @@ class InferenceView(View[Inference]):
         parts = found.answer.parts
         notes = [*found.data.notes, *found.sampled.notes, *found.answer.notes]
         absent = listed([name for part in parts for name in part.absent])
-        if rows := max(part.separated_rows for part in parts):
+        if separated := max(part.separated_rows for part in parts):
             notes.append(
-                f"Separation: the terms fit {counted(rows, 'labelled row')} exactly, so there is "
-                f"no finite estimate for {absent or 'a combination of them'}. That model's other "
-                "coefficients are plain ones, from the other rows."
+                f"Separation: the terms fit {counted(separated, 'labelled row')} exactly, so "
+                f"there is no finite estimate for {absent or 'a combination of them'}. That "
+                "model's other coefficients are plain ones, from the other rows."
             )
         elif absent:
             notes.append(f"No estimate for {absent}: the labelled rows do not determine it.")
@@ -178,6 +178,20 @@ class InferenceView(View[Inference]):
                 f"{WITHIN_CLUSTERS} So the labels needed cannot be planned, and the extra labels "
                 "are understated."
             )
+        if any(one.share_a_cluster(one.groups) for one in found.answer.by_group[:1]):
+            notes.append(
+                "Some groups share clusters. The difference of two such groups is corrected by "
+                "itself, so it need not equal the difference of their corrected estimates."
+            )
+        rows = found.labeled + found.unlabeled
+        needed = {one.name: counts.with_unlabeled for one in found if (counts := self._needed(one))}
+        if beyond := [name for name, count in needed.items() if count > rows]:
+            notes.append(
+                f"For {listed(beyond)}, that half-width needs more labels than the {rows:,} rows "
+                "that there are, so new rows must be drawn too."
+            )
+        if found.half_width is not None and found.answer.by_group:
+            notes.append("The labels needed are counted over all groups together.")
         return [*notes, *self._gain(), found.sampled.assumption(), self._shift()]
 
     def _gain(self) -> list[str]:
@@ -193,6 +207,13 @@ class InferenceView(View[Inference]):
                     "errors that the labelled rows have not shown."
                 )
             return notes
+        if not found.sampled.sampling.has_all_rows:
+            return []
+        if strata := found.sampled.columns.get("strata"):
+            return [
+                f"The plain estimate already uses {strata} in all rows, through the strata. The "
+                "predictions add nothing to that, so the answer is the plain one."
+            ]
         sentence = "Nothing can be gained from these unlabelled rows: the answer is the plain one."
         explained = {
             name
@@ -207,6 +228,8 @@ class InferenceView(View[Inference]):
 
     def _shift(self) -> str:
         shift = self.result.shift
+        if math.isnan(shift.p_value):
+            return "The two samples were not compared, since `choose` drew the labelled rows."
         if not shift.detected:
             p = f"= {shift.p_value:.2g}" if shift.p_value < 0.9 else "> 0.9"
             return f"The two samples' columns agree with that (p {p})."

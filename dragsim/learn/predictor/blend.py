@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from sklearn.base import clone, is_classifier
 
 from dragsim.arrays import Floats, Indices
+from dragsim.data.gathering import MIN_LABELED
 from dragsim.data.sample import Data
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.models.wrapping import seeded
@@ -23,7 +24,6 @@ from dragsim.runtime.seeds import sklearn_seed, stream
 from dragsim.runtime.units import Execution
 
 FOLDS = 5
-MIN_LABELED = 10
 MAX_LABELED = 100_000
 SMALL_JOB = 2_000_000  # with fewer values than this, workers cost more than they save
 _STREAM = 4  # after those of `held_out`

@@ -13,7 +13,7 @@ from dragsim.data.frames import as_numbers
 from dragsim.data.spelling import numbers
 from dragsim.data.values.choice import only
 from dragsim.data.values.columns import ColumnReader, Reading
-from dragsim.data.values.table import SourceTable
+from dragsim.data.values.table import SourceTable, in_the_rows_order
 from dragsim.runtime.errors import InputValueError
 
 
@@ -36,6 +36,7 @@ class DesignColumn:
                     f"{len(table.target):,} rows; it has the shape {np.shape(wanted)}"
                 )
                 raise InputValueError(argument, message)
+            wanted = in_the_rows_order(argument, wanted, table.index)
             return cls(table, argument, None, pd.Series(list(wanted)))
         names = list(table.features.columns)
         is_position = isinstance(wanted, int | np.integer) and 0 <= wanted < len(names)
@@ -70,6 +71,26 @@ class DesignColumn:
         if found is None:
             found = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float)
         return found
+
+    def chances(self) -> Floats:
+        """Return the values as chances."""
+        values = self.numbers()
+        self.check((values > 0) & (values <= 1), "a chance in (0, 1] in every row")
+        self.check(values > 1e-12, "chances above 1e-12")
+        return values
+
+    def checked(self) -> Any:
+        """Return what the argument needs: each row's group, or its number."""
+        if self.argument in ("cluster", "strata"):
+            return self.groups()[0]
+        if self.argument == "probability":
+            return self.chances()
+        values = self.numbers()
+        if self.argument == "weights":
+            self.check(np.isfinite(values) & (values >= 0), "a weight of 0 or more in every row")
+        else:
+            self.check(np.isfinite(values) & (values > 0), "a number above 0 in every row")
+        return values
 
     def groups(self) -> tuple[Indices, list[str]]:
         """Return each row's place among the distinct values, and those values."""

@@ -1,27 +1,25 @@
-"""From a user's design columns to a `Sampling`, with sentences on what was assumed."""
+"""From a declared design to a `Sampling`, with sentences on what was assumed."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from dragsim.arrays import Floats, Indices, Mask
-from dragsim.data.frames import Rows
-from dragsim.data.gathering import CHANCES, MARKS, gathered, source_table
+from dragsim.arrays import Floats, Indices
+from dragsim.data.gathering import CHANCES, MARKS, gathered
 from dragsim.data.sample import Data
 from dragsim.learn.sampling.columns import DesignColumn
+from dragsim.learn.sampling.declared import Declared, warned
+from dragsim.learn.sampling.record import ROWS_DELETED, UNNAMED, rows_in_words
 from dragsim.learn.sampling.sampling import Sampling
-from dragsim.report.words import counted, listed
-from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.report.words import listed
+from dragsim.runtime.errors import InputValueError
 from dragsim.weights import effective_count
 
-DesignArgument = str | int | ArrayLike | None  # a column, or a value for each row
 OPTIONS = "`cluster`, `strata`, `probability` or `weights`"
 _FEW_CLUSTERS = 20
 _LEAST_EFFECTIVE_SHARE = 0.25  # of the labelled rows
+_LEAST_STRATA = 3  # with two, clusters that lie in both are usual
 _HEAVY = 10  # times the mean weight
 
 
@@ -33,9 +31,10 @@ class Sampled:
     sampling: Sampling
     columns: Mapping[str, str]  # the name of each design argument's column
     exposure: Floats | None
-    drawn_chances: Floats  # π if every marked row had got its label
-    owed: Mask  # the rows that `choose` marked, and that have no label
     notes: list[str]
+    # For the shift test: the rows, with first those whose labels `choose` did not draw, and their
+    # design. None if there are no such labels, or their chances are no longer known.
+    undrawn: tuple[Indices, Sampling] | None
 
     def assumption(self) -> str:
         """Say what sampling the intervals assume, and name the options that change it."""
@@ -60,84 +59,116 @@ class Sampled:
         return f"Sampling: {'; '.join(given)}. To change that, give {OPTIONS}."
 
 
-def sampled(
-    X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None, **design: DesignArgument
-) -> Sampled:
-    """Gather a user's rows, with the design that `infer`'s keywords describe."""
-    table = source_table(X, y, X_unlabeled)
-    if design["probability"] is None and table.sources[0].find(CHANCES):
-        design["probability"] = CHANCES
-    columns = {
-        argument: DesignColumn.of(table, argument, wanted)
-        for argument, wanted in design.items()
-        if wanted is not None
-    }
-    values = {argument: _checked(column) for argument, column in columns.items()}
-    reserved = [str(one.name) for argument, one in columns.items() if argument != "strata"]
-    data = gathered(X if isinstance(X, Data) else table, design=reserved if columns else None)
-    notes = []
-    if "weights" in values and not values["weights"].all():
-        notes.append(f"Left out {counted(np.sum(values['weights'] == 0), 'row')} of weight 0.")
-        data = _only_rows(data, values["weights"] > 0)
-
+def sampled(design: Declared, given: object) -> Sampled:
+    """Code a user's rows, and weight them by their design. `given` is what they passed as X."""
+    table, record, columns = design.table, design.record, dict(design.columns)
+    reserved = [str(one.name) for option, one in columns.items() if option != "strata"]
+    data = gathered(
+        given if isinstance(given, Data) else table,
+        design=reserved if columns else None,
+        rows=(design.is_labeled, design.is_unlabeled),
+    )
     n = len(data.X)
     order = np.concatenate([data.labeled_rows, data.unlabeled_rows])
-    values = {argument: one[order] for argument, one in values.items()}
-    names = {argument: str(column) for argument, column in columns.items()}
+    notes = list(design.notes)
+
+    is_whole = record is None or not record.lacks_rows(order)
+    if not is_whole:
+        warned(ROWS_DELETED, notes)
+        columns.pop("strata", None)  # their sizes have changed
+    chances = _chances(design, order, notes)
+    sampling = _sampling(design, columns, order, n, chances, design.rounds[order])
+    sampling = replace(sampling, has_all_rows=is_whole)
+    if _clusters_recur(sampling):
+        warned(
+            f"most values of {columns['cluster']} recur in most strata of {columns['strata']}. If "
+            "the clusters are numbered within each stratum, give `cluster` a column that joins the "
+            "two; if the same clusters do lie in several strata, all is well.",
+            notes,
+        )
+    notes += _cautions(sampling)
+
+    names = {option: str(column) for option, column in columns.items()}
+    if chances is None:
+        names.pop("probability", None)
+    exposure = design.values["exposure"][order] if "exposure" in columns else None
+    undrawn = (np.arange(len(order)), sampling) if record is None else _undrawn(design, order)
+    return Sampled(data, sampling, names, exposure, notes, undrawn)
+
+
+def _sampling(
+    design: Declared,
+    columns: Mapping[str, DesignColumn],
+    order: Indices,
+    n: int,
+    chances: Floats | None,
+    rounds: Floats | None = None,
+) -> Sampling:
+    """Return the design of some of the table's rows, of which the first n have labels."""
+    values = {option: design.values[option][order] for option in columns}
     sampling = Sampling.simple(n, len(order) - n)
     if "weights" in values:
         sampling = replace(sampling, survey_weights=values["weights"] / values["weights"].max())
     if "cluster" in values:
         sampling = _clustered(sampling, values["cluster"], columns["cluster"], order)
-
-    marked = np.zeros(len(order), bool)
-    if "probability" in values and table.sources[0].find(MARKS):
-        marked = DesignColumn.of(table, MARKS, MARKS).numbers()[order] == 1
-    owed = marked & (np.arange(len(order)) >= n)
-    if owed.any():
-        notes.append(_warned_of_empty_rows(data, order[owed], int(marked.sum())))
-    if owed.any() and not marked[:n].any():
-        del names["probability"]
-    elif "probability" in values:
-        sampling = _with_chances(sampling, values["probability"], marked)
+    if chances is not None:
+        sampling = _with_chances(sampling, chances, rounds)
     if "strata" in values:
         sampling = _stratified(sampling, values["strata"], columns["strata"], order)
-
-    drawn_chances = values.get("probability", sampling.chances)
-    notes += _cautions(sampling)
-    return Sampled(data, sampling, names, values.get("exposure"), drawn_chances, owed, notes)
+    return sampling
 
 
-def _checked(column: DesignColumn) -> Any:
-    """Return a column's numbers, or each row's group."""
-    if column.argument in ("cluster", "strata"):
-        return column.groups()[0]
-    values = column.numbers()
-    if column.argument == "probability":
-        column.check((values > 0) & (values <= 1), "a chance in (0, 1] in every row")
-        column.check(values > 1e-12, "chances above 1e-12")
-    elif column.argument == "weights":
-        column.check(np.isfinite(values) & (values >= 0), "a weight of 0 or more in every row")
-    else:
-        column.check(np.isfinite(values) & (values > 0), "a number above 0 in every row")
-    return values
-
-
-def _only_rows(data: Data, wanted: Mask) -> Data:
-    """Return the rows that are wanted among all those of the table."""
-    ours = wanted[data.labeled_rows]
-    theirs = wanted[data.unlabeled_rows]
-    if not (ours.any() and theirs.any()):
-        which = "unlabelled" if ours.any() else "labelled"
-        raise InputValueError("weights", f"weights is 0 in every {which} row")
-    return replace(
-        data,
-        X=data.X[ours].reset_index(drop=True),
-        y=data.y[ours].reset_index(drop=True),
-        X_unlabeled=data.X_unlabeled[theirs].reset_index(drop=True),
-        labeled_rows=data.labeled_rows[ours],
-        unlabeled_rows=data.unlabeled_rows[theirs],
+def _chances(design: Declared, order: Indices, notes: list[str]) -> Floats | None:
+    """Return the chances that the labels at hand had. Warn of marked rows that were left empty."""
+    if "probability" not in design.values:
+        return None
+    chances: Floats | None = design.values["probability"][order]
+    rounds, owed, record = design.rounds[order], design.owed[order], design.record
+    if not owed.any():
+        return chances
+    is_filled = design.is_labeled[order]
+    last = np.nanmax(rounds)
+    marked = np.isin(rounds, [*rounds[owed], last])
+    message = (
+        f"{owed.sum():,} of the {marked.sum():,} rows marked in {MARKS} were left empty "
+        f"({rows_in_words(design.table, order[owed])}). "
     )
+    last_filled = rounds[is_filled].max()
+    if last_filled == last:
+        message += "The intervals hold only if those that were filled in are a random part of them."
+    elif record is not None and record.earlier is not None and last_filled == last - 1:
+        chances = record.earlier[order]
+        message += "So the chances from before that round are used."
+    elif last_filled == 0 and (record is None or "probability" not in record.design):
+        chances = None
+        message += f"So {CHANCES} does not apply yet, and is not used."
+    else:
+        message += "The other labels' own chances are no longer known, so fill these in first."
+    warned(message, notes)
+    return chances
+
+
+def _undrawn(design: Declared, order: Indices) -> tuple[Indices, Sampling] | None:
+    """Return the first labels of `choose`'s file, with their design. It drew the others itself."""
+    record = design.record
+    assert record is not None
+    is_first = record.rounds[order] == 0
+    places = np.argsort(~is_first, kind="stable")
+    chances = None
+    if name := record.design.get("probability"):
+        if record.last == 1:
+            chances = record.before_last(order[places])
+        elif name != UNNAMED and design.table.sources[0].find(name):
+            chances = DesignColumn.of(design.table, "probability", name).chances()[order[places]]
+        else:
+            return None
+    if record.design.get("strata") and "strata" not in design.columns:
+        return None
+    try:
+        n = int(is_first.sum())
+        return (places, _sampling(design, design.columns, order[places], n, chances)) if n else None
+    except InputValueError:  # they lie in one cluster, or miss a stratum
+        return None
 
 
 def _renumbered(groups: Indices) -> tuple[Indices, Indices]:
@@ -164,12 +195,14 @@ def _clustered(
     return sampling
 
 
-def _with_chances(sampling: Sampling, chances: Floats, marked: Mask) -> Sampling:
-    """Give each labelled row 1/π. Marked rows that got a label stand for those that did not too."""
+def _with_chances(sampling: Sampling, chances: Floats, rounds: Floats | None) -> Sampling:
+    """Give each labelled row 1/π. Those of a round stand for its rows that were left empty too."""
     n, _ = sampling.sizes
     stands_for = 1 / chances[:n]
-    if marked.any():
-        stands_for[marked[:n]] *= marked.sum() / marked[:n].sum()
+    if rounds is not None:
+        for number in np.unique(rounds[:n]):
+            is_filled = rounds[:n] == number
+            stands_for[is_filled] *= np.sum(rounds == number) / is_filled.sum()
     return replace(sampling, chances=chances, stands_for=stands_for)
 
 
@@ -195,18 +228,13 @@ def _stratified(
     )
 
 
-def _warned_of_empty_rows(data: Data, rows: Indices, marked: int) -> str:
-    places = data.table.places()[rows]
-    message = (
-        f"{len(rows):,} of the {marked:,} rows marked in {MARKS} were left empty ({places[0][0]}, "
-        f"row {listed([number for _, number in places], 5)}). "
-    )
-    if len(rows) < marked:
-        message += "The intervals hold only if those that were filled in are a random part of them."
-    else:
-        message += f"So {CHANCES} does not apply yet, and is not used."
-    warnings.warn(message, DragsimWarning, stacklevel=4)
-    return f"Warning: {message}"
+def _clusters_recur(sampling: Sampling) -> bool:
+    """Tell whether most clusters lie in most strata, as when each stratum numbers its own."""
+    if sampling.clusters is None or sampling.strata is None:
+        return False
+    count = sampling.strata.max() + 1
+    strata_of_each = np.bincount(np.unique(sampling.clusters * count + sampling.strata) // count)
+    return bool(count >= _LEAST_STRATA and np.mean(strata_of_each > count / 2) > 0.5)
 
 
 def _cautions(sampling: Sampling) -> list[str]:

@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.learn.models import kernels
 from dragsim.learn.models.glm import sums_by
+from dragsim.learn.sampling.sampled import Sampled
 from dragsim.learn.sampling.sampling import Sampling
 
 _LEVEL = 0.01
@@ -32,6 +33,17 @@ class Shift:
     p_value: float
     detected: bool
     column: str | None
+
+
+def shift_of(rows: Sampled, rng: np.random.Generator) -> Shift:
+    """Test the labels that `choose` did not draw. Without any, the p-value is NaN."""
+    if rows.undrawn is None:
+        return Shift(np.nan, False, None)
+    places, sampling = rows.undrawn
+    X, U = rows.data.X.to_numpy(), rows.data.X_unlabeled.to_numpy()
+    if sampling is not rows.sampling:
+        X, U = np.split(np.vstack([X, U])[places], sampling.sizes[:1])
+    return compare_samples(X, U, list(rows.data.X.columns), sampling, rng)
 
 
 def compare_samples(

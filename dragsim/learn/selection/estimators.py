@@ -1,6 +1,6 @@
 """Linear and logistic models that select their terms, as scikit-learn estimators."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Self
 
 import numpy as np
@@ -11,13 +11,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dragsim import defaults
-from dragsim.arrays import Floats, Targets
+from dragsim.arrays import Floats, Indices, Targets
 from dragsim.data.frames import Rows
 from dragsim.learn.models import inputs
 from dragsim.learn.models.families import LINEAR, LOGISTIC, Family
 from dragsim.learn.selection.fitting import LabeledSample, standardised
+from dragsim.report.words import listed
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.theory.selection.problem import positions
 from dragsim.theory.selection.rules import check_rule
 
@@ -49,7 +50,9 @@ class _Selecting(BaseEstimator):  # type: ignore[misc]
 
         X, mean, sd = standardised(X, weights)
         y, y_mean, y_sd = standardised(y, weights) if family == LINEAR else (y, 0.0, 1.0)
-        found = LabeledSample(family, X, y, weights, rule, c, keep).selected(weights[None])
+        sample = LabeledSample(family, X, y, weights, rule, c, keep)
+        _warn_if_untestable(sample.untestable(weights), list(names), keep, int(np.sum(weights > 0)))
+        found = sample.selected(weights[None])
         self.support_ = found.kept[0, :-1]
         slopes = found.coef[0, :-1] * y_sd / sd
         return slopes, float(y_mean + y_sd * found.coef[0, -1] - slopes @ mean)
@@ -60,12 +63,29 @@ class _Selecting(BaseEstimator):  # type: ignore[misc]
         return np.asarray(X @ np.ravel(self.coef_) + self.intercept_)
 
 
+def _warn_if_untestable(
+    columns: Indices, names: list[str], keep: Collection[int], rows: int
+) -> None:
+    untested = [names[j] for j in columns if j < len(names) and j not in keep]
+    if untested and len(names) + 1 >= rows:
+        warn(
+            f"X has {len(names):,} columns for {rows:,} rows, which they fit exactly. So no term "
+            "can be tested, and those that are kept mean nothing: use fewer columns."
+        )
+    elif untested:
+        warn(
+            f"{listed(untested)} cannot be tested: a single row decides the coefficient, and is "
+            "fitted exactly, which hides its noise. Drop such a column, or merge its category."
+        )
+
+
 class SelectingRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     """Least squares that keeps only the terms which a rule selects: eq. 8 for several terms.
 
     With t = β̂/se from the sandwich of eq. 5, the hard rule keeps the terms with |t| > c and refits
     them. Inside `DraggingRegressor`, this is the paper's procedure. The columns are centred first,
-    and the intercept always stays. A column that is collinear with earlier ones gets 0.
+    and the intercept always stays. A column that is collinear with earlier ones gets 0. There is
+    a warning if a term cannot be tested, as with more columns than rows.
 
     Parameters
     ----------

@@ -70,6 +70,18 @@ class LabeledSample:
             self.full.hessian
         )
 
+    def untestable(self, weights: Floats) -> Indices:
+        """Return the columns that a row of leverage 1 bears on. Its copies count as that row."""
+        design = self._design[weights > 0][:, self.full.columns]
+        y = self._y[weights > 0]
+        residuals = self._family.residual(design @ self.full.coef, y)
+        if not (self.full.ridge or np.any(np.abs(residuals) < 1e-8)):
+            return np.empty(0, dtype=int)
+        rows = np.unique(np.column_stack([design, y]), axis=0)[:, :-1]
+        levers = np.linalg.pinv(rows).T
+        alone = np.sum(levers * rows, axis=1) > 1 - 1e-8
+        return self.full.columns[np.any(np.abs(levers[alone]) > 1e-8, axis=0)]
+
     def _selector(self, columns: tuple[int, ...]) -> Selector:
         among = np.isin(self.full.columns, columns)
         keep = np.flatnonzero(np.isin(columns, self._keep)).tolist()

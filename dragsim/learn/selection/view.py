@@ -92,9 +92,11 @@ class FiniteSelectionView(View[FiniteSelection]):
             for s, n in enumerate(found.n)
             if (share := (found.amiss["bagging"][kind][s] + found.amiss["dragging"][kind][s]) / 2)
         ]
+        terms = listed(found.problem.names[:-1], 30)
         verdicts = list(map(self._verdict, range(len(found.n))))
         return [
-            *found.data.notes,
+            f"Read {len(found.data.X):,} labelled rows. Terms: {terms}.",
+            *found.data.notes[1:],  # the first names every column
             self.settings_line(),
             *verdicts,
             best_case,

@@ -61,7 +61,7 @@ def formula_terms(data: Data, formula: str) -> ModelTerms:
     except (FormulaicError, SyntaxError, RecursionError):
         raise refused(f"{formula!r} does not parse. {_EXAMPLE}") from None
 
-    variables, notes = with_references(list(distinct.values()), len(data.X))
+    variables, notes = with_references(data, list(distinct.values()))
     places = {which: f"v{k}_" for k, which in enumerate(distinct)}
     text = " ".join(one if isinstance(one, str) else places[_identity(one)] for one in parts)
     frame = pd.DataFrame({f"v{k}_": _values(one) for k, one in enumerate(variables)})

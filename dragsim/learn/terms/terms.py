@@ -42,9 +42,7 @@ def _listed_terms(data: Data, wanted: Sequence[Any]) -> ModelTerms:
     names = []
     columns = []
     chosen = dict.fromkeys(column_name(data, "terms", one) for one in wanted)
-    variables, notes = with_references(
-        [variable(data, "terms", one) for one in chosen], len(data.X)
-    )
+    variables, notes = with_references(data, [variable(data, "terms", one) for one in chosen])
     for one in variables:
         if not one.labels:
             names.append(one.name)

@@ -140,8 +140,10 @@ def _with_first(one: Variable, place: int) -> Variable:
     return Variable(one.name, values, tuple(one.labels[k] for k in order))
 
 
-def with_references(variables: list[Variable], n: int) -> tuple[list[Variable], list[str]]:
-    """Replace each reference that no complete labelled row has. The first n rows are labelled."""
+def with_references(data: Data, variables: list[Variable]) -> tuple[list[Variable], list[str]]:
+    """Replace each reference that no complete labelled row has, and note any unusual one."""
+    n = len(data.X)
+    coded = {one.name: one.reference for one in data.coding.columns if isinstance(one, Category)}
     complete = ~np.isnan([one.values[:n] for one in variables]).any(axis=0)
     found = []
     notes = []
@@ -152,6 +154,11 @@ def with_references(variables: list[Variable], n: int) -> tuple[list[Variable], 
             now, before = one.labels[:2]
             notes.append(
                 f"{one.name} has the reference {now!r}, as {before!r} has no labelled row."
+            )
+        elif one.labels and coded.get(one.name, one.labels[0]) != one.labels[0]:
+            notes.append(
+                f"In the model, {one.name} has the reference {one.labels[0]!r}. "
+                f"{coded[one.name]!r} is only that of the columns that predict the target."
             )
         found.append(one)
     return found, notes

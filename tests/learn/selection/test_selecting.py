@@ -1,6 +1,7 @@
 """The selecting estimators against statsmodels, and the real procedure against its limit."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,23 @@ def test_an_estimator_depends_on_no_columns_unit_or_origin(rule):
     before, after = (SelectingRegressor(rule).fit(rows, Y) for rows in (X, moved))
     np.testing.assert_allclose(after.predict(moved), before.predict(X), atol=1e-7)
     assert 0 < before.support_.sum() < 4
+
+
+@pytest.mark.parametrize(("kind", "y"), [(SelectingRegressor, Y), (SelectingClassifier, CLASSES)])
+def test_a_term_that_cannot_be_tested_gets_a_warning(kind, y):
+    with pytest.warns(DragsimWarning, match="45 columns for 30 rows"):
+        kind().fit(np.random.default_rng(5).normal(size=(30, 45)), y[:30])
+    rows = pd.DataFrame(X, columns=[*"abcd"]).assign(lone=np.arange(480) == 7)
+    with pytest.warns(DragsimWarning, match="^lone cannot be tested"):
+        kind().fit(rows.iloc[[7, *range(480)]], y[[7, *range(480)]])
+    with warnings.catch_warnings(action="error"):
+        kind(keep="lone").fit(rows, y)
+
+
+def test_only_the_models_terms_are_listed():
+    text = " ".join(str(finite_selection(X, Y, terms="x0 + x2", **SMALL | {"reps": 2})).split())
+    assert "Terms: x0, x2." in text
+    assert "x1" not in text
 
 
 def test_inside_dragging_it_is_the_papers_procedure():

@@ -1,0 +1,97 @@
+"""What `choose`'s file records of its rounds and its design, and where its rows contradict that."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dragsim.arrays import Floats, Indices, Mask
+from dragsim.data.gathering import CHANCES, DESIGN, EARLIER_CHANCES, MARKS, ROUNDS
+from dragsim.data.values.table import SourceTable
+from dragsim.learn.sampling.columns import DesignColumn
+from dragsim.report.words import counted, listed
+
+UNNAMED = "(values)"  # an option that was given in Python as a value for each row
+_OPTION = r"(?:cluster|strata|probability|weights|exposure)="
+_SLACK = 0.02  # of a round's count, for chances that a spreadsheet has rounded
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The columns that `choose` added, for every row of a table."""
+
+    rounds: Floats  # in which a row was marked; 0 for the first labels, and NaN if it never was
+    chances: Floats  # π after the last round
+    earlier: Floats | None  # π before it, unless that was the same for every row
+    design: Mapping[str, str]  # the column of each option that `choose` was given
+
+    @classmethod
+    def of(cls, table: SourceTable) -> "Record | None":
+        """Return a table's record. A file of version 0.3 has only marks and chances, and none."""
+        first = table.sources[0]
+        if not (first.find(ROUNDS) and first.find(CHANCES)):
+            return None
+        column = DesignColumn.of(table, ROUNDS, ROUNDS)
+        rounds = column.numbers()
+        column.check(~(rounds % 1 > 0) & ~(rounds < 0), "a round's number or nothing in every row")
+        earlier = None
+        if first.find(EARLIER_CHANCES):
+            earlier = DesignColumn.of(table, EARLIER_CHANCES, EARLIER_CHANCES).numbers()
+        text = next(filter(None, table.text(DESIGN)), "")
+        options = re.findall(rf"({_OPTION})(.*?)(?= {_OPTION}|$)", text)
+        design = {option.removesuffix("="): name for option, name in options}
+        return cls(
+            rounds, DesignColumn.of(table, "probability", CHANCES).chances(), earlier, design
+        )
+
+    @property
+    def last(self) -> int:
+        """The number of the last round."""
+        return int(np.nanmax(self.rounds, initial=0))
+
+    @property
+    def asked(self) -> Mask:
+        """The rows that should have a label."""
+        return ~np.isnan(self.rounds)
+
+    def before_last(self, rows: Indices) -> Floats:
+        """Return π₀ of some rows, which are all that were not left out."""
+        if self.earlier is not None:
+            return self.earlier[rows]
+        return np.full(len(rows), np.mean(self.rounds[rows] < self.last))
+
+    def lacks_rows(self, rows: Indices) -> bool:
+        """Tell whether rows were deleted: the open rows' q summed to the last round's count."""
+        before = self.before_last(rows)
+        was_open = ~(self.rounds[rows] < self.last)
+        # π = π₀ + (1 − π₀)·q
+        q = (self.chances[rows] - before)[was_open] / np.maximum(1 - before[was_open], 1e-12)
+        count = np.sum(self.rounds[rows] == self.last)
+        return bool(count == 0 or abs(q.sum() - count) > _SLACK * count + 0.1)
+
+
+def design_text(columns: Mapping[str, str]) -> str:
+    """Write each option with its column's name, as in "cluster=prompt weights=w"."""
+    return " ".join(f"{option}={name}" for option, name in columns.items())
+
+
+def rows_in_words(table: SourceTable, rows: Indices) -> str:
+    """Return where the first few of some rows stand."""
+    places = table.places()[rows]
+    return f"{places[0][0]}, row {listed([number for _, number in places], 5)}"
+
+
+def not_asked_for(table: SourceTable, rows: Indices) -> str:
+    """Return the warning on labels in rows that were never marked."""
+    return (
+        f"the labels of {counted(len(rows), 'row')} that `choose` never marked in {MARKS} are not "
+        f"used ({rows_in_words(table, rows)}), since their chances are unknown."
+    )
+
+
+ROWS_DELETED = (
+    f"rows have been deleted or added since `choose` wrote {CHANCES}, so the unlabelled rows "
+    "cannot be used. The plain estimates hold if every labelled row is still there. Give the whole "
+    "file; for a part of it, use `by`."
+)
