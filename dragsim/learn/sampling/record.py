@@ -11,6 +11,7 @@ from dragsim.data.gathering import CHANCES, DESIGN, EARLIER_CHANCES, MARKS, ROUN
 from dragsim.data.values.table import SourceTable
 from dragsim.learn.sampling.columns import DesignColumn
 from dragsim.report.words import counted, listed
+from dragsim.runtime.errors import InputValueError
 
 UNNAMED = "(values)"  # an option that was given in Python as a value for each row
 _OPTION = r"(?:cluster|strata|probability|weights|exposure)="
@@ -40,6 +41,9 @@ class Record:
             earlier = DesignColumn.of(table, EARLIER_CHANCES, EARLIER_CHANCES).numbers()
         text = next(filter(None, table.text(DESIGN)), "")
         options = re.findall(rf"({_OPTION})(.*?)(?= {_OPTION}|$)", text)
+        if text and not options:
+            message = f"{DESIGN} must hold options such as cluster=school, not {text[:40]!r}"
+            raise InputValueError(None, message)
         design = {option.removesuffix("="): name for option, name in options}
         return cls(
             rounds, DesignColumn.of(table, "probability", CHANCES).chances(), earlier, design
