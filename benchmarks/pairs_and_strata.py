@@ -125,7 +125,7 @@ def strata(draws):
 
 def filled_as_told(rng, cluster):
     """Return whether `choose` or `infer` warns, with a judge who is right in 85% of the rows."""
-    y = 1.0 * (rng.random((400, 5)) < rng.beta(0.6, 0.3, (400, 1))).ravel()
+    y = 1.0 * (rng.random((400, 5)) < rng.beta(0.6, 0.3, (400, 1 if cluster else 5))).ravel()
     rows = pd.DataFrame(
         {"prompt": np.repeat(np.arange(400), 5), "topic": rng.normal(size=400).repeat(5)}
     )

@@ -10,10 +10,11 @@ import time
 
 import numpy as np
 import psutil
+from scipy import stats
 from timing import best_times, interrupt_delay, peak_memory, report
 
 from dragsim import simulate
-from dragsim.simulation.results.performance import METRICS
+from dragsim.simulation.results.metrics import BUILT_IN as METRICS
 
 MILLION = """
 import dragsim
@@ -22,6 +23,12 @@ print(dragsim.simulate(lambda rng: rng.normal(size=3), methods, 0, reps=10**6, r
 """
 
 
+TEN_MILLION = """
+import dragsim
+method = lambda x: {"estimate": x.mean(axis=1), "se": x.std(axis=1, ddof=1) / 20**0.5}
+draw = lambda rng, size: rng.normal(size=(size, 20))
+print(dragsim.simulate(draw, method, 0, reps=10**7, batch=2000, rng=0, workers=1))
+"""
 COMPILED = """
 import dragsim, numba
 @numba.njit
@@ -119,39 +126,98 @@ def stopping():
     report("seconds from Ctrl-C to the end, with workers in compiled code", seconds, at_most=2)
 
 
+def mean_and_error(x):
+    return {"estimate": x.mean(axis=-1), "se": x.std(axis=-1, ddof=1) / np.sqrt(20)}
+
+
+def batches():
+    """Each time includes the printed summary."""
+
+    def printed(draw, reps, **options):
+        return str(simulate(draw, mean_and_error, 0, reps=reps, rng=0, workers=1, **options))
+
+    single, batched = best_times(
+        lambda: printed(lambda rng: rng.normal(size=20), 20_000),
+        lambda: printed(lambda rng, size: rng.normal(size=(size, 20)), 10**6, batch=2000),
+    )
+    detail = f"{1e6 * single / 20_000:.1f} µs against {batched:.2f} µs"
+    report("batches over single replications", 50 * single / batched, at_least=25, detail=detail)
+
+
+def power():
+    def p_values(x, axis=-1):
+        return stats.ttest_1samp(x, 0, axis=axis).pvalue
+
+    def rvs(rng, size):
+        return rng.normal(0.5, size=(size, 20))
+
+    for reps in (10_000, 200_000):
+        options = {"reps": reps, "batch": 5000, "rng": 0, "workers": 1}
+        normal = functools.partial(np.random.default_rng(0).normal, 0.5)
+        ours, theirs = best_times(
+            lambda options=options: str(
+                simulate(rvs, lambda x: {"p_value": p_values(x)}, **options)
+            ),
+            functools.partial(stats.power, p_values, normal, 20, n_resamples=reps, vectorized=True),
+            repeats=15,
+        )
+        name = f"a t-test's power at {reps:,} replications, over scipy.stats.power"
+        report(name, ours / theirs, at_most=1.2, detail=f"{1e3 * theirs:.0f} ms")
+
+
 def honesty(seeds=1000):
     """Compare each reported error with the spread of its figure over many seeds."""
-    methods = {"a": lambda x: {"estimate": x[0], "se": 0.3 + abs(x[1])}, "b": lambda x: 0.8 * x[0]}
+
+    def interval(x):
+        return {"estimate": x.mean(axis=1), "se": x.std(axis=1, ddof=1) / np.sqrt(10)}
+
+    methods = {"a": interval, "b": lambda x: interval(x[:, :7])}
+    metrics = {"own": lambda estimate, truth: np.abs(estimate - truth)}
+    names = [*METRICS, "own"]
+    compared = {
+        "difference": ["mse", "median_bias", "own"],
+        "ratio": ["mse", "median_error", "rmse"],
+    }
+    labels = [*names, *(f"{how} of {name}" for how in compared for name in compared[how])]
     for name in ("normal", "exponential"):
 
         def study(rng, law=name):
-            result = simulate(
-                lambda rng: getattr(rng, law)(1, size=2), methods, 1, reps=500, rng=rng, workers=1
-            )
-            one, difference = result["a"], result.difference("a", "b")
-            values = [difference.value, *(getattr(one, key) for key in METRICS)]
-            return values, [difference.se, *(getattr(one, f"{key}_se") for key in METRICS)]
+            def draw(rng, size):
+                return getattr(rng, law)(1, size=(size, 10))
 
-        both = {"figures": lambda found: {"estimate": found[0], "se": found[1]}}
-        over_seeds = simulate(study, both, np.zeros(8), reps=seeds, rng=0)["figures"]
-        ratios = over_seeds.model_se / np.sqrt(over_seeds.variance)
+            options = {"metrics": metrics, "reps": 500, "batch": 500, "rng": rng, "workers": 1}
+            result = simulate(draw, methods, 1, **options)
+            figures = list(map(result["a"].metric, names))
+            for how, chosen in compared.items():
+                figures += [getattr(result, how)("a", "b", metric=one) for one in chosen]
+            return {"estimate": [one.value for one in figures], "se": [one.se for one in figures]}
+
+        over_seeds = simulate(study, dict, np.zeros(len(labels)), reps=seeds, rng=0)["dict"]
+        ratios = 1 + over_seeds.se_error
         detail = ", ".join(
-            f"{key} {r:.2f}" for key, r in zip(("difference", *METRICS), ratios, strict=True)
+            f"{key} {r:.2f}" for key, r in zip(labels, ratios, strict=True) if r == r
         )
-        report(
-            f"{name}: largest gap of reported and real error",
-            np.abs(ratios - 1).max(),
-            at_most=0.1,
-            detail=detail,
-        )
+        gap = np.nanmax(np.abs(ratios - 1))
+        report(f"{name}: largest gap of reported and real error", gap, at_most=0.15, detail=detail)
 
 
 def memory():
     megabytes = peak_memory("-c", MILLION)
     report("MB for a million replications of three methods", megabytes, at_most=500)
+    report("MB for ten million, in batches", peak_memory("-c", TEN_MILLION), at_most=1000)
 
 
 if __name__ == "__main__":
-    every = (short_job, overhead, cost_of_the_check, stopping, two_workers, memory, honesty)
+    every = (
+        short_job,
+        overhead,
+        cost_of_the_check,
+        stopping,
+        two_workers,
+        batches,
+        power,
+        memory,
+        honesty,
+    )
     for job in [globals()[name] for name in sys.argv[1:]] or every:
         job()

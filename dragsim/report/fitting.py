@@ -48,7 +48,7 @@ def ink_black_lines(figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
     for line in figure.findobj(Line2D):
-        if line.get_color() == "#000000":
+        if str(line.get_color()) == "#000000":  # it may be an array
             line.set_color(rcParams["text.color"])
 
 

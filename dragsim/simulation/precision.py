@@ -9,50 +9,54 @@ import numpy as np
 from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError, warn
-from dragsim.simulation.results.performance import METRICS, never_varied, terms
-from dragsim.simulation.results.result import Scenario
-from dragsim.simulation.running.runner import TRIAL, Runner
+from dragsim.simulation.results.measuring import never_varied, terms_of
+from dragsim.simulation.results.metrics import BUILT_IN, measure_of
+from dragsim.simulation.results.scenario import Scenario
+from dragsim.simulation.running.runner import Runner
 
 MOST_FOR_A_TARGET = 1_000_000  # replications of a setting, unless `reps` is given
 _FIRST_FOR_A_TARGET = 200  # fewer would not tell their own error
+_SHARES = ("coverage", "rejection", "centred_coverage")
 _LEAST_IF_CONSTANT = 10_000  # an event of chance 1/1,000 is then all but sure to be seen
 
 
-def targets_of(target_se: Any) -> dict[str, float]:
-    """Return the wanted error of each metric."""
+def targets_of(target_se: Any, usual: Sequence[str], own: Sequence[str]) -> dict[str, float]:
+    """Return the wanted error of each metric. A number is that of the `usual` ones."""
     if target_se is None:
         return {}
-    given = target_se if isinstance(target_se, Mapping) else {"bias": target_se, "mse": target_se}
+    given = target_se if isinstance(target_se, Mapping) else dict.fromkeys(usual, target_se)
+    known = [*BUILT_IN, *own]
     return {
-        checks.choice("target_se", metric, METRICS): checks.real("target_se", se, above=0)
+        checks.choice("target_se", metric, known): checks.real("target_se", se, above=0)
         for metric, se in given.items()
     }
 
 
 def run_in_rounds(
     runner: Runner,
-    scenario: Callable[[int, int], Scenario],
+    scenarios_of: Callable[[int, int], list[Scenario]],
     settings: int,
     targets: Mapping[str, float],
     limit: int,
 ) -> list[Scenario]:
     """Run the settings that need more, and ask again how many they need, until none does.
 
-    `scenario` takes a setting's position and a number of replications.
+    `scenarios_of` takes a setting's position and a number of replications. It gives a scenario for
+    each combination of the tuning factors, and all of those get the same number.
     """
-    runner.try_out(min(TRIAL, limit))
     counts = [min(_FIRST_FOR_A_TARGET, limit) if targets else limit] * settings
     scenarios = {}
     unfinished = list(range(settings))
     while unfinished:
         runner.reach(counts)
         for at in unfinished:
-            found = scenarios[at] = scenario(at, counts[at])
+            scenarios[at] = scenarios_of(at, counts[at])
+            rules = (_needed, _to_see_rare_events)
             counts[at] = min(
-                max(_needed(found, targets), _to_see_rare_events(found, targets)), limit
+                max(rule(one, targets) for one in scenarios[at] for rule in rules), limit
             )
-        unfinished = [at for at in unfinished if counts[at] > len(scenarios[at].ids)]
-    return list(scenarios.values())
+        unfinished = [at for at in unfinished if counts[at] > len(scenarios[at][0].ids)]
+    return [one for own in scenarios.values() for one in own]
 
 
 def warn_if_short(scenarios: Sequence[Scenario], targets: Mapping[str, float], limit: int) -> None:
@@ -73,13 +77,13 @@ def _needed(scenario: Scenario, targets: Mapping[str, float]) -> int:
     count = len(scenario.ids)
     worst = 0.0
     for metric, target in targets.items():
-        found = [one for one in scenario.performances.values() if one.reps]
-        errors = [se for one in found if (se := getattr(one, f"{metric}_se")) is not None]
-        if found and not errors:
+        figures = [scenario.figure(name, metric) for name in scenario.outputs]
+        errors = [one.se for one in figures if one is not None]
+        if not errors and any(one.values for one in scenario.outputs.values()):
             message = f"target_se names {metric}, but no method returns what that needs"
             raise InputValueError("target_se", message)
         for se in errors:
-            if metric in ("coverage", "rejection"):  # a share of 0 or 1 is not yet certain
+            if metric in _SHARES:  # a share of 0 or 1 is not yet certain
                 se = np.maximum(se, 1 / count)
             worst = max(worst, np.nan_to_num(se / target, nan=0).max())
     return count if worst <= 1 else math.ceil(count * min(1.05 * min(worst, 2) ** 2, 4))
@@ -90,10 +94,12 @@ def _to_see_rare_events(scenario: Scenario, targets: Mapping[str, float]) -> int
     count = len(scenario.ids)
     if count >= _LEAST_IF_CONSTANT:
         return count
-    read = {metric if metric in ("length", "model_se") else "bias" for metric in targets}
-    for outputs in scenario.outputs.values():
+    # A share can rightly be 0 or 1 while the outputs vary, and `_needed` allows for that.
+    of_estimates = BUILT_IN.keys() - {"length", "model_se"}
+    read = {"variance" if metric in of_estimates else metric for metric in targets}
+    for name in scenario.outputs:
         for metric in read:
-            values = terms(metric, outputs, scenario.truth, scenario.level)
-            if values is not None and never_varied(values).any():
+            terms = terms_of(measure_of(metric), scenario.replicates(name))
+            if terms is not None and never_varied(terms[0]).any():
                 return min(4 * count, _LEAST_IF_CONSTANT)
     return count

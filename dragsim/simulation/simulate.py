@@ -1,6 +1,7 @@
 """Run a simulation study."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dragsim import defaults
@@ -13,13 +14,17 @@ from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
 from dragsim.runtime.workers.pool import WorkerPool
 from dragsim.simulation.precision import MOST_FOR_A_TARGET, run_in_rounds, targets_of, warn_if_short
-from dragsim.simulation.results.result import Scenario, Simulation, replaying, warn_of_names
+from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
+from dragsim.simulation.results.result import Simulation, replaying
+from dragsim.simulation.results.scenario import Scenario, check_metrics_apply, warn_of_names
 from dragsim.simulation.running.archive import Archive
 from dragsim.simulation.running.arguments import UserFunction, factors_taken, named_methods, wanted
-from dragsim.simulation.running.grid import Factors, settings_of
+from dragsim.simulation.running.data_sets import MAX_BATCH
+from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
 from dragsim.simulation.running.replications import Replicator
 from dragsim.simulation.running.runner import Runner, WorkersDroppedError
-from dragsim.simulation.running.truth import Truth, true_value, truth_function
+from dragsim.simulation.running.truth import TrueValue, Truth, probed, true_value, truth_function
+from dragsim.simulation.running.tuning import Variants, tuning_of
 
 MAX_ESTIMATES = 100_000_000  # replications × settings × methods × parts of a vector
 
@@ -31,9 +36,12 @@ Function = Callable[..., Any]
 def simulate(
     draw: Function,
     methods: Mapping[str, Function] | Iterable[Function] | Function,
-    truth: Truth,
+    truth: Truth = None,
     *,
     grid: Mapping[str, Any] | Sequence[Factors] | None = None,
+    tuning: Mapping[str, Any] | Sequence[Factors] | None = None,
+    metrics: Mapping[str, Function] | None = None,
+    batch: int | None = None,
     reps: int = _REPS,
     target_se: float | Mapping[str, float] | None = None,
     level: float = defaults.LEVEL,
@@ -57,22 +65,34 @@ def simulate(
         ``draw(rng, **setting)`` returns one data set, of any type. It takes its random numbers
         from ``rng``, a NumPy generator. NumPy's and Python's global ones are seeded too.
     methods : dict of functions, by name
-        ``f(data)`` returns an estimate, which is a number or a vector, or a dict with "estimate"
-        and any of "se", "low", "high" and "p_value". After its first parameter, it may name
-        factors of the grid, and ``rng`` for a generator of its own. Arrays reach it read-only. If
-        it raises or returns NaN, it has failed on that data set, which is counted and not redrawn.
-    truth : number, vector or function
-        A function is called as ``truth(**setting)``. The names of a dict or a Series are the
-        components', and estimates that have names too are matched by them.
+        ``f(data)`` returns an estimate, which is a number or a vector, or a dict with any of
+        "estimate", "se", "df", "low", "high", "p_value", "truth" and the keys that `metrics` name.
+        After its first parameter, it may name factors, ``level``, and ``rng`` for a generator of
+        its own. If it raises or returns NaN, it has failed on that data set, which is counted and
+        not redrawn.
+    truth : number, vector or function, optional
+        A function is called as ``truth(**setting)``, and also with ``data`` if it names that. The
+        names of a dict or a Series are the components', and estimates that have names too are
+        matched by them. Tests need no truth.
     grid : dict or list of dicts, optional
         Factors with their values, such as ``{"n": [50, 200], "df": [3, 30]}``, which are crossed;
         or the settings themselves.
+    tuning : dict or list of dicts, optional
+        Factors that only methods take, crossed with the grid. Their levels share the data sets.
+    metrics : dict of functions, by name, optional
+        Each is called for each replication, with what it names among the method's keys, ``truth``
+        and the factors. Its mean is a figure like any other.
+    batch : int, optional
+        Draw so many data sets at once, by ``draw(rng, size, **setting)``, along the first axis of
+        an array, or of each array in a tuple or dict. Methods, metrics and a truth of the data then
+        give a value for each. It is part of the seed.
     reps : int
         The replications of each setting.
     target_se : float or dict, optional
         Stop each setting once no bias or MSE has a larger Monte Carlo error. A dict, such as
         ``{"coverage": 0.005}``, names other metrics. `reps`, if it is given, is then the limit;
-        otherwise that is a million.
+        otherwise that is a million. Without a truth, a number is for the rejection rate, or for
+        your own metrics if there are any.
     level : float
         Of the intervals that are made from a standard error. Tests are at 1 − level.
     rng : int or numpy.random.Generator, optional
@@ -109,54 +129,113 @@ def simulate(
     True
     """
     settings = settings_of(grid)
-    factors = list(settings[0])
-    truth_at = truth_function(truth, factors)
-    truths = [true_value(truth_at, setting) for setting in settings]
+    tunings = tuning_of(tuning, settings)
     level = checks.fraction("level", level)
-    targets = targets_of(target_se)
-    drawing = wanted("draw", "draw", draw, factors, first=1, rest=True)
-    named = named_methods(methods, factors)
-    _check_factors_are_used(factors, [drawing, *named.values(), truth_at])
-    most = MAX_ESTIMATES // (len(named) * sum(one.values.size for one in truths))
-    limit = checks.integer("reps", reps)
-    if targets and reps is _REPS:
-        limit = min(most, MOST_FOR_A_TARGET)
-    if not 2 <= limit <= most:
-        message = f"reps must be from 2 to {most:,} for so many settings and methods, not {limit:,}"
-        raise InputValueError("reps", message)
+    batch = None if batch is None else checks.integer("batch", batch, at_most=MAX_BATCH)
+    truth_at = truth_function(truth, settings[0])
+    drawing = wanted("draw", "draw", draw, settings[0], first=2 if batch else 1, rest=True)
+    named = named_methods(methods, [*settings[0], *tunings[0]], level)
+    own = own_metrics(metrics)
+    names = tuple(one.name for one in own)
+    targets = targets_of(
+        target_se, ("bias", "mse") if truth is not None else names or ("rejection",), names
+    )
+    _check_factors_are_used("grid", settings[0], [drawing, *named.values(), truth_at], own)
+    _check_factors_are_used("tuning", tunings[0], list(named.values()), [])
     seed = Execution.checked(rng, workers, store, scheduler, checks.flag("progress", progress)).seed
-    levels = {id(value): value for setting in settings for value in setting.values()}
-    held = held_generators([draw, [one.function for one in named.values()], levels])
-    components = [one.components for one in truths]
-    replicator = Replicator(drawing, named, settings, components, seed, held)
+
+    variants = Variants.of(named, tunings)
+    levels = {id(value): value for point in (*settings, *tunings) for value in point.values()}
+    held = held_generators([draw, [one.function for one in (*named.values(), truth_at)], levels])
+    of_data = truth_at if truth_at.takes_data else None
+    replicator = Replicator(
+        drawing, variants.methods, settings, [], seed, held, of_data, own_keys(own), batch
+    )
+    truths = [
+        TrueValue(None, probed(replicator, setting))
+        if truth is None or of_data
+        else true_value(truth_at, setting)
+        for setting in settings
+    ]
+    replicator = replace(replicator, components=[one.components for one in truths])
+    limit = _most_reps(reps, replicator, has_targets=bool(targets))
 
     with WorkerPool(replicator, workers, scheduler, Replicator.__module__) as pool:
         archive = None if store is None else Archive(store, replicator)
         runner = Runner(replicator, pool, archive, progress, replaying(replicator, settings))
         runner.reuse(limit)
 
-        def scenario(position: int, count: int) -> Scenario:
-            outputs = runner.outputs(position, count)
-            return Scenario(settings[position], truths[position], outputs, range(count), level)
+        def scenarios_of(position: int, count: int) -> list[Scenario]:
+            found = runner.outputs(position, count)
+            return [
+                Scenario(
+                    GridPoint({**settings[position].levels, **tuned.levels}),
+                    truths[position],
+                    {name: found[variant] for name, variant in own_variants.items()},
+                    range(count),
+                    level,
+                ).with_metrics(own, batch)
+                for tuned, own_variants in zip(tunings, variants.names, strict=True)
+            ]
+
+        def run() -> list[Scenario]:
+            count = runner.try_out(limit)
+            if own or truth is None:
+                first = [one for at in range(len(settings)) for one in scenarios_of(at, count)]
+                _check_something_is_measured(first, own)
+            return run_in_rounds(runner, scenarios_of, len(settings), targets, limit)
 
         try:
-            scenarios = run_in_rounds(runner, scenario, len(settings), targets, limit)
+            scenarios = run()
         except WorkersDroppedError:
-            scenarios = run_in_rounds(runner, scenario, len(settings), targets, limit)
+            scenarios = run()
 
     warn_if_short(scenarios, targets, limit)
-    remarks = (*warn_of_names(scenarios), *_on_factors(named))
+    remarks = (*warn_of_names(scenarios), *_on_factors(named), *_on_sharing(tunings[0]))
     return Simulation(
-        tuple(scenarios), level, seed, replicator, target_se=targets or None, remarks=remarks
+        tuple(scenarios), level, seed, replicator, True, targets or None, remarks, names, batch
     )
 
 
-def _check_factors_are_used(factors: list[str], functions: list[UserFunction]) -> None:
+def _most_reps(reps: int, replicator: Replicator, *, has_targets: bool) -> int:
+    entries = sum(len(one.labels) for one in replicator.components)
+    most = MAX_ESTIMATES // (len(replicator.methods) * entries)
+    limit = checks.integer("reps", reps)
+    if has_targets and reps is _REPS:
+        limit = min(most, MOST_FOR_A_TARGET)
+    if not 2 <= limit <= most:
+        message = f"reps must be from 2 to {most:,} for so many settings and methods, not {limit:,}"
+        raise InputValueError("reps", message)
+    if (replicator.batch or 0) > most:
+        message = f"batch must be at most {most:,} for so many settings and methods"
+        raise InputValueError("batch", message)
+    return limit
+
+
+def _check_factors_are_used(
+    argument: str, factors: Iterable[str], functions: list[UserFunction], metrics: list[OwnMetric]
+) -> None:
     """Refuse a factor that changes nothing, as a misspelt one does."""
-    used = {name for one in functions for name in one.keywords}
+    used = {name for one in functions for name in one.keywords} | set(own_keys(metrics))
     if unused := [name for name in factors if name not in used]:
-        message = f"grid has the factor {unused[0]!r}, which neither draw nor any method takes"
-        raise InputValueError("grid", message)
+        who = "neither draw nor any method" if argument == "grid" else "no method"
+        raise InputValueError(
+            argument, f"{argument} has the factor {unused[0]!r}, which {who} takes"
+        )
+
+
+def _check_something_is_measured(scenarios: list[Scenario], metrics: list[OwnMetric]) -> None:
+    check_metrics_apply(scenarios, metrics)
+    keys = {key for one in scenarios for each in one.outputs.values() for key in each.values}
+    if not metrics and not keys & {"p_value", "truth"}:
+        raise InputValueError(
+            "truth",
+            'truth is needed to judge estimates. A test needs none, and returns {"p_value": ...}.',
+        )
+
+
+def _on_sharing(tuned: GridPoint) -> list[str]:
+    return [f"All levels of {listed(list(tuned))} saw the same data sets."] if tuned else []
 
 
 def _on_factors(methods: Mapping[str, UserFunction]) -> list[str]:

@@ -78,7 +78,8 @@ def tolerance_of(name):
 def test_every_call_that_worked_still_binds_alike(release):
     current = probes.signatures()
     for name, old in release["signatures"].items():
-        new = current[name]
+        was_required = {parameter[0] for parameter in old if parameter[2] == REQUIRED}
+        new = [[*one[:2], REQUIRED] if one[0] in was_required else one for one in current[name]]
         by_position = [parameter for parameter in old if parameter[1] != "KEYWORD_ONLY"]
         assert new[: len(by_position)] == by_position, name
         assert all(parameter in new for parameter in old), name

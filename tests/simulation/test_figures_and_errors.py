@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from dragsim import InputError, simulate, summarise
+from dragsim.simulation.results.metrics import BUILT_IN
 
 ROWS = {
     "estimate": [1.0, 2, 3, 6, np.nan],
@@ -34,6 +35,15 @@ def test_four_replications_by_hand():
     assert one.rejection == 0.5
     assert summarise(ROWS, 2, se="se", level=0.5)["estimate"].rejection == 1
     assert summarise(ROWS, 2)["estimate"].coverage is None
+
+
+def test_the_further_metrics_by_hand():
+    one = summarise(ROWS, 2, se="se")["estimate"]
+    assert (one.empirical_se, one.rmse) == pytest.approx((np.sqrt(14 / 3), np.sqrt(4.5)))
+    assert (one.relative_bias, one.median_bias, one.median_error) == (0.5, 0.5, 1)
+    assert one.se_error == pytest.approx(np.sqrt(2.5 / (14 / 3)) - 1)
+    assert one.centred_coverage == 0.75  # of 3, which 1 ± 1.96 misses
+    assert np.isnan(summarise(ROWS, 0)["estimate"].relative_bias)
 
 
 def test_an_interval_on_either_side_of_0_rejects():
@@ -100,6 +110,19 @@ def test_the_table_for_misim(data_dir):
         one = result[name]
         found = [one.bias, one.bias_se, one.mse, one.mse_se, one.coverage, one.coverage_se]
         assert np.round([*found, one.model_se, one.variance**0.5], 4).tolist() == values
+    further = {
+        "empirical_se": (0.1511, 0.0036),
+        "relative_bias": (0.0335, 0.0098),
+        "median_bias": (0.0070, 0.0065),
+        "median_error": (0.0991, 0.0041),
+        "se_error": (-0.0266, 0.023),
+        "centred_coverage": (0.940, 0.008),
+    }
+    for metric, (value, bootstraps_se) in further.items():
+        assert round(getattr(result["CC"], metric), 4) == value
+        assert getattr(result["CC"], f"{metric}_se") == pytest.approx(bootstraps_se, rel=0.15)
+    variances = result.ratio("MI_LOGT", "CC", metric="variance")
+    assert (round(variances.value, 4), round(variances.se, 3)) == (0.7631, 0.024)
 
 
 @pytest.mark.parametrize("law", [stats.norm(1), stats.expon()], ids=["normal", "exponential"])
@@ -112,13 +135,26 @@ def test_reported_errors_match_the_real_spread(law):
     rows = {"estimate": estimates, "se": 0.3 + np.abs(estimates) / 2}
     rows |= {"how": np.repeat(["a", "b"], count), "run": np.tile(np.arange(count), 2)}
     result = summarise(rows, np.ones(studies), se="se", method="how", replication="run")
-    for metric in ("bias", "variance", "mse", "coverage", "length", "model_se", "rejection"):
-        difference = result.difference("a", "b", metric=metric)
-        for value, se in [
-            (getattr(result["a"], metric), getattr(result["a"], f"{metric}_se")),
-            (difference.value, difference.se),
-        ]:
-            assert np.sqrt(np.mean(se**2)) == pytest.approx(value.std(), rel=0.1), metric
+    for metric in BUILT_IN:
+        figures = [result["a"].metric(metric)]
+        if "median" not in metric:  # whose bootstrap is tested on fewer studies
+            figures.append(result.difference("a", "b", metric=metric))
+        if metric in ("mse", "length", "rmse"):
+            figures.append(result.ratio("a", "b", metric=metric))
+        for one in figures:
+            assert np.sqrt(np.mean(one.se**2)) == pytest.approx(one.value.std(), rel=0.1), metric
+
+
+def test_the_difference_of_two_medians_has_a_bootstraps_error():
+    """Two independent normal medians differ with the variance 2·(π/2)/R."""
+    rng = np.random.default_rng(0)
+    rows = {"estimate": rng.normal(size=(800, 50)), "how": np.repeat(["a", "b"], 400)}
+    result = summarise(
+        rows | {"run": [*range(400)] * 2}, np.zeros(50), method="how", replication="run"
+    )
+    found = result.difference("a", "b", metric="median_bias")
+    assert found.value == pytest.approx(result["a"].median_bias - result["b"].median_bias)
+    assert found.se.mean() == pytest.approx(np.sqrt(np.pi / 400), rel=0.1)
 
 
 def test_a_difference_is_over_the_data_sets_that_both_methods_have():
@@ -173,11 +209,10 @@ def test_a_figure_that_rests_on_fewer_rows_says_so():
     [
         (ROWS, {"se": "SE"}, "Did you mean 'se'"),
         (ROWS, {"low": "se"}, "low and high must be given together"),
-        (ROWS, {"replication": "se"}, "replication 1.0 has several rows"),
+        (ROWS, {"replication": "se"}, "replication 1 has several rows"),
         (ROWS, {"method": "estimate"}, "missing at position 4"),
         (ROWS, {"truth": [1, 2]}, r"truth has the shape \(2,\)"),
-        (ROWS, {"truth": "p"}, "the same in all rows"),
-        (ROWS | {"se": [1]}, {"se": "se"}, "1 values of 'se', but 5 estimates"),
+        (ROWS | {"se": [1]}, {"se": "se"}, "1 values of 'se', but 5 of 'estimate'"),
         ({"estimate": ["1,5"]}, {}, "must hold numbers"),
         ({"estimate": []}, {}, "rows is empty"),
         ("rows.csv", {}, "a frame or a dict of columns"),

@@ -315,7 +315,7 @@ def test_choosing_settings():
     assert result.at(df=3).settings == ({"n": 5, "df": 3}, {"n": 9, "df": 3})
     assert list(result) == ["mean"]
     with pytest.raises(KeyError, match=r"2 settings: choose one, as with at\(n=5, df=3\)"):
-        result.at(df=3)["mean"]
+        result.at(df=3).replay(0)
     with pytest.raises(KeyError, match="n is never 7 here, but 5, 9"):
         result.at(n=7)
     assert pickle.loads(pickle.dumps(run(lambda x: 1.0))).to_csv() == run(lambda x: 1.0).to_csv()

@@ -84,6 +84,11 @@ class Choice(Result):
         return self.record.chances
 
     @property
+    def marked(self) -> Mask:
+        """The chosen rows, and those of an earlier round that are still empty."""
+        return self.chosen | self.design.owed
+
+    @property
     def _has_target(self) -> Mask:
         return self.design.table.target.notna().to_numpy()
 
@@ -108,8 +113,7 @@ class Choice(Result):
         else:
             name = own_rows.free_name(str(target.name), frame)
             frame[name] = target[is_kept].infer_objects().to_numpy()
-        marks = (self.chosen | self.design.owed).astype(int)
-        added = {MARKS: marks, CHANCES: record.chances, ROUNDS: record.rounds}
+        added = {MARKS: self.marked.astype(int), CHANCES: record.chances, ROUNDS: record.rounds}
         if record.earlier is not None:
             added[EARLIER_CHANCES] = record.earlier
         frame = frame.drop(columns=[name for name in frame if is_of_choose(str(name))])

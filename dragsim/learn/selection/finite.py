@@ -244,7 +244,7 @@ def _risks(
 ) -> tuple[dict[str, Risks], Floats, dict[str, dict[str, Floats]]]:
     """Return the methods' figures, the covariance of their risks, and what was amiss how often."""
     vectors = np.array(
-        [[one.values["estimate"] for one in each.outputs.values()] for each in study.scenarios]
+        [[each.replicates(name)["estimate"] for name in each.outputs] for each in study.scenarios]
     )
     errors, kept, extras = np.split(vectors, [p, 2 * p], axis=3)  # n × methods × replications × …
     reps = vectors.shape[2]

@@ -1,4 +1,4 @@
-"""The figures of a simulation study: a metric against a factor, and the zip plot."""
+"""A study's metrics against a factor, in panels; and what its other figures share."""
 
 import itertools
 import math
@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dragsim.report import escape, style
+from dragsim.report import escape
 from dragsim.report.fitting import legend_below
 from dragsim.report.view import Layout
 from dragsim.runtime.errors import InputValueError
-from dragsim.simulation.results.performance import METRICS, intervals
-from dragsim.simulation.results.result import Scenario, Simulation
-from dragsim.simulation.running.grid import GridPoint
+from dragsim.simulation.results.cells import Arrangement, Cells, FigureCell, replications_in_words
+from dragsim.simulation.results.metrics import measure_of
 from dragsim.traits import TRAITS
 
 if TYPE_CHECKING:
@@ -24,220 +23,193 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_PANELS = 24
-_MOST_INTERVALS = 1000  # in a panel
+MAX_SHARED_PANELS = 64  # they need less room
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9")
-_MISSED = "#D55E00"
+Key = tuple[str, ...]
 
 
-def _layout(panels: int, columns: int) -> Layout:
-    if panels > MAX_PANELS:
-        message = f"the figure would have {panels:,} panels, above the limit of {MAX_PANELS}"
-        raise InputValueError(None, f"{message}: choose some settings with at()")
+def check_panels(panels: int, most: int = MAX_PANELS) -> None:
+    """Refuse a figure that could not be read."""
+    if panels > most:
+        raise InputValueError(
+            None,
+            f"the figure would have {panels:,} panels, above the limit of {most}: choose some "
+            'settings with at(), lay them out with `rows` and `columns`, or give kind="loops"',
+        )
+
+
+def flowing_layout(panels: int, columns: int) -> Layout:
+    """Return panels in rows of so many, if that is from two to four."""
+    check_panels(panels)
     columns = columns if 1 < columns <= 4 else min(panels, 2 if panels == 4 else 3)
     rows = math.ceil(panels / columns)
     size = (max(5.0, 2.9 * columns), 1.0 + 2.4 * rows)
     return Layout(rows, columns, size, blank=rows * columns - panels)
 
 
-def _text(*parts: str, width: int = 40) -> str:
+def plot_text(*parts: str, width: int = 40) -> str:
+    """Join a user's texts, which stay text, and wrap them."""
     return textwrap.fill(escape.plot_label(", ".join(filter(None, parts))), width)
 
 
-def _written(setting: GridPoint, names: Sequence[str]) -> str:
-    return ", ".join(f"{name} = {setting.text(name)}" for name in names)
+def place_in_words(cell: FigureCell, dimension: str) -> str:
+    """Return "n = 50", or a component's name."""
+    if dimension in cell.scenario.setting:
+        return f"{dimension} = {cell.text(dimension)}"
+    is_number = dimension == "component" and isinstance(cell.component, int)
+    return f"component {cell.component}" if is_number else cell.text(dimension)
 
 
-def _component(scenario: Scenario, part: int) -> str:
-    name = scenario.components[part]
-    return name if isinstance(name, str) else f"component {name}" * scenario.truth.ndim
-
-
-def _varying(result: Simulation) -> list[str]:
-    settings = result.points
-    return [name for name in settings[0] if len({one.text(name) for one in settings}) > 1]
-
-
-def _title(result: Simulation, what: str, metrics: Sequence[str]) -> str:
+def figure_title(cells: Cells, what: str, figures: Sequence[FigureCell]) -> str:
     """Return what is shown, with the factors that do not vary and the replications."""
-    fixed = [name for name in result.settings[0] if name not in _varying(result)]
-    every = (one for scenario in result.scenarios for one in scenario.performances.values())
-    counts = np.unique(
-        np.hstack([one.counts[name] for one in every for name in metrics if name in one.counts])
-    )
-    reps = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-    settings = _text(_written(result.points[0], fixed), f"{reps} replications", width=200)
-    return f"{what}\n{settings}"
+    return f"{what}\n{plot_text(cells.fixed, replications_in_words(figures), width=200)}"
+
+
+def method_look(methods: Sequence[str], name: str) -> dict[str, Any]:
+    """Return a method's colour, line and marker. The paper's methods keep their own."""
+    if all(one in TRAITS for one in methods):
+        return TRAITS[name].line() | {"marker": TRAITS[name].marker}
+    k = methods.index(name)
+    line = ("-", "--", "-.", ":")[k % 4]
+    return {"color": _COLOURS[k % len(_COLOURS)], "linestyle": line, "marker": "os^Dv"[k % 5]}
+
+
+def mark_nominal(ax: "Axes", metric: str, level: float) -> None:
+    """Draw the value that a metric should have, if there is one."""
+    nominal = dict.fromkeys(("bias", "relative_bias", "median_bias", "se_error"), 0.0)
+    nominal |= {"coverage": level, "centred_coverage": level, "rejection": 1 - level}
+    if metric in nominal:
+        ax.axhline(nominal[metric], color="0.7", linewidth=0.8, zorder=0)
+
+
+def grouped(
+    figures: Sequence[FigureCell], dimensions: Sequence[str]
+) -> dict[Key, list[FigureCell]]:
+    """Return the figures at each place along some dimensions."""
+    groups = defaultdict(list)
+    for cell in figures:
+        groups[tuple(place_in_words(cell, name) for name in dimensions)].append(cell)
+    return groups
 
 
 class MetricFigure:
     """A line for each method, and a panel for each metric, other factors' value and component."""
 
-    def __init__(self, result: Simulation, metrics: Sequence[str]) -> None:
-        self._result = result
-        self._x = result.x_factor or next(iter(_varying(result)), None)
-        others = [name for name in _varying(result) if name != self._x]
-        groups = defaultdict(list)
-        for scenario in result.scenarios:
-            for part in range(scenario.truth.size):
-                component = _component(scenario, part)
-                groups[_text(_written(scenario.setting, others), component), part].append(scenario)
-        for metric in metrics:
-            every = (one for each in result.scenarios for one in each.performances.values())
-            if all(getattr(one, metric) is None for one in every):
-                raise InputValueError(
-                    "metric", f"metric {metric} needs more than the methods return"
-                )
-        self._metrics = metrics
-        self._columns = len(groups)
-        self._panels = list(itertools.product(metrics, groups.items()))
+    def __init__(self, cells: Cells, metrics: Sequence[str], arrangement: Arrangement) -> None:
+        self._cells = cells
+        self._figures = sorted(cells.of(metrics), key=lambda one: metrics.index(one.metric))
+        placed = [*arrangement.rows, *arrangement.columns]
+        free = [name for name in cells.varying if name not in placed]
+        self._x = arrangement.x or next(iter(free), None)
+        others = [name for name in (*free, "component") if name != self._x and name not in placed]
+        self._shares_axes = bool(placed)
+        if not placed:
+            self._panels = list(grouped(self._figures, ["metric", *others]).items())
+            self._columns = len(grouped(self._figures, others))
+            return
+        across = [*arrangement.columns] or others
+        down = [*["metric"] * ("metric" not in placed), *arrangement.rows]
+        self._rows = down + [name for name in others if name not in across]
+        self._across = across
+        rows, columns = grouped(self._figures, self._rows), grouped(self._figures, across)
+        check_panels(len(rows) * len(columns), MAX_SHARED_PANELS)
+        at = grouped(self._figures, [*self._rows, *across])
+        keys = itertools.starmap(tuple.__add__, itertools.product(rows, columns))
+        self._panels = [(key, at.get(key, [])) for key in keys]
+        self._columns = len(columns)
 
     def layout(self) -> Layout:
         """Return the grid of panels."""
-        return _layout(len(self._panels), self._columns)
-
-    def _look(self, name: str) -> dict[str, Any]:
-        """Return a method's colour, line and marker. The paper's methods keep their own."""
-        if all(one in TRAITS for one in self._result.methods):
-            return TRAITS[name].line() | {"marker": TRAITS[name].marker}
-        k = self._result.methods.index(name)
-        line = ("-", "--", "-.", ":")[k % 4]
-        return {"color": _COLOURS[k % len(_COLOURS)], "linestyle": line, "marker": "os^Dv"[k % 5]}
+        if not self._shares_axes:
+            return flowing_layout(len(self._panels), self._columns)
+        rows, columns = len(self._panels) // self._columns, self._columns
+        return Layout(rows, columns, (max(5.0, 1.0 + 1.9 * columns), 1.5 + 1.5 * rows))
 
     def draw(self, axes: Sequence["Axes"]) -> None:
         """Draw each panel."""
-        for ax, (metric, ((title, part), scenarios)) in zip(axes, self._panels, strict=True):
-            places, is_numeric = self._horizontal_axis(ax, scenarios)
-            methods = self._result.methods
+        methods = self._cells.methods
+        for ax, (key, figures) in zip(axes, self._panels, strict=True):
+            places, is_numeric = self._horizontal_axis(
+                ax, self._figures if self._shares_axes else figures
+            )
             for k, name in enumerate(methods):
-                shift = (
-                    k
-                    if self._x is None
-                    else 0.5 * ((k + 0.5) / len(methods) - 0.5) * (not is_numeric)
-                )
+                shift = 0.5 * ((k + 0.5) / len(methods) - 0.5) * (not is_numeric)
                 points = sorted(
-                    (
-                        place + shift,
-                        *(np.ravel(getattr(one, key))[part] for key in (metric, f"{metric}_se")),
-                    )
-                    for place, scenario in zip(places, scenarios, strict=True)
-                    if (one := scenario.performances.get(name)) and getattr(one, metric) is not None
+                    (k if self._x is None else places[one.text(self._x)] + shift, one.value, one.se)
+                    for one in figures
+                    if one.method == name
                 )
                 if points:
                     x, y, se = np.transpose(points)
-                    look = self._look(name)
-                    look["label"] = _text(name)
+                    look = method_look(methods, name)
+                    look["label"] = plot_text(name)
                     look |= {} if is_numeric else {"linestyle": "none"}
                     ax.errorbar(x, y, 2 * se, capsize=2, elinewidth=0.9, **look)
-            level = self._result.level
-            if (
-                nominal := {"bias": 0, "coverage": level, "rejection": 1 - level}.get(metric)
-            ) is not None:
-                ax.axhline(nominal, color="0.7", linewidth=0.8, zorder=0)
-            ax.set(title=title, ylabel=METRICS[metric])
+            if figures:
+                mark_nominal(ax, figures[0].metric, figures[0].scenario.level)
+                ax.set_ylabel(plot_text(measure_of(figures[0].metric).title))
+            if not self._shares_axes:
+                ax.set_title(plot_text(*key[1:]))
+        if self._shares_axes:
+            self._share(axes)
 
-    def _horizontal_axis(self, ax: "Axes", scenarios: list[Scenario]) -> tuple[list[float], bool]:
-        """Label the axis. Return the scenarios' places on it, and whether it is numeric."""
+    def _share(self, axes: Sequence["Axes"]) -> None:
+        """Give all panels one horizontal axis, and each metric a vertical one. Label the edges."""
+        first_of_metric: dict[str, Axes] = {}
+        for place, (ax, (key, _)) in enumerate(zip(axes, self._panels, strict=True)):
+            words = dict(zip([*self._rows, *self._across], key, strict=True))
+            metric = words["metric"]
+            if ax is not axes[0]:
+                ax.sharex(axes[0])
+            if (first := first_of_metric.setdefault(metric, ax)) is not ax:
+                ax.sharey(first)
+            row, column = divmod(place, self._columns)
+            is_lowest = place >= len(axes) - self._columns
+            has_labels = column == 0 or "metric" in self._across
+            ax.tick_params(labelbottom=is_lowest, labelleft=has_labels)
+            ax.set_xlabel(ax.get_xlabel() * is_lowest)
+            ax.set_ylabel(plot_text(metric, width=20) * has_labels)
+            if row == 0:
+                ax.set_title(plot_text(*(words[name] for name in self._across), width=24))
+            if column == self._columns - 1:
+                text = plot_text(
+                    *(words[name] for name in self._rows if name != "metric"), width=20
+                )
+                ax.text(1.04, 0.5, text, transform=ax.transAxes, rotation=270, va="center")
+        for ax in first_of_metric.values():  # sharing keeps the first panel's limits
+            ax.autoscale(axis="y")
+
+    def _horizontal_axis(
+        self, ax: "Axes", figures: list[FigureCell]
+    ) -> tuple[dict[str, float], bool]:
+        """Label the axis. Return each level's place on it, and whether it is numeric."""
         if self._x is None:
-            names = [_text(name, width=14) for name in self._result.methods]
+            names = [plot_text(name, width=14) for name in self._cells.methods]
             ax.set_xticks(range(len(names)), names, rotation=0 if len(names) < 6 else 90)
             ax.set_xlim(-0.5, len(names) - 0.5)
-            return [0.0], False
-        ax.set_xlabel(_text(self._x))
-        values = [one.setting[self._x] for one in scenarios]
-        labels = [_text(one.setting.text(self._x), width=14) for one in scenarios]
+            return {}, False
+        ax.set_xlabel(plot_text(self._x))
+        levels = {one.text(self._x): one.scenario.setting[self._x] for one in figures}
+        labels = [plot_text(text, width=14) for text in levels]
         if not all(
             isinstance(one, numbers.Real) and not isinstance(one, bool) and math.isfinite(one)
-            for one in values
+            for one in levels.values()
         ):
-            ax.set_xticks(range(len(values)), labels)
-            ax.set_xlim(-0.5, len(values) - 0.5)
-            return list(range(len(values))), False
-        values = list(map(float, values))
+            ax.set_xticks(range(len(levels)), labels)
+            ax.set_xlim(-0.5, len(levels) - 0.5)
+            return {text: place for place, text in enumerate(levels)}, False
+        values = list(map(float, levels.values()))
         if min(values) > 0 and max(values) > 3 * np.median(values):  # they grow by factors
             ax.set_xscale("log")
             ax.minorticks_off()
         if len(values) <= 6:
             ax.set_xticks(values, labels)
-        return values, True
+        return dict(zip(levels, values, strict=True)), True
 
     def decorate(self, figure: "Figure") -> None:
         """Add the title and the legend."""
         what = "Bars are two Monte Carlo standard errors each way"
-        figure.suptitle(_title(self._result, what, self._metrics))
+        figure.suptitle(figure_title(self._cells, what, self._figures))
         if self._x is not None:
             drawn = {one.get_label(): one for ax in figure.axes for one in ax.containers}
             legend_below(figure, list(drawn.values()), list(drawn))  # type: ignore[arg-type]
-
-
-class ZipFigure:
-    """Each method's intervals, ranked by how far the truth is from them."""
-
-    def __init__(self, result: Simulation, metrics: Sequence[str]) -> None:
-        if metrics:
-            raise InputValueError("metric", "metric has no effect on a zip plot")
-        self._result = result
-        self._panels = [
-            (scenario, name, part)
-            for scenario in result.scenarios
-            for part in range(scenario.truth.size)
-            for name, one in scenario.performances.items()
-            if one.coverage is not None
-        ]
-        if not self._panels:
-            raise InputValueError(
-                "kind", "kind zip needs a method that returns se, or low and high"
-            )
-
-    def layout(self) -> Layout:
-        """Return the grid of panels."""
-        return _layout(len(self._panels), len({name for _, name, _ in self._panels}))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        """Draw each panel. Those of one setting and component share their horizontal axis."""
-        varying = _varying(self._result)
-        first_axes: dict[tuple[Scenario, int], Axes] = {}
-        for ax, (scenario, name, part) in zip(axes, self._panels, strict=True):
-            if (first := first_axes.setdefault((scenario, part), ax)) is not ax:
-                ax.sharex(first)
-            self._draw_intervals(ax, scenario, name, part)
-            coverage = np.ravel(scenario.performances[name].coverage)[part]
-            title = _text(name, _written(scenario.setting, varying), _component(scenario, part))
-            ax.set(title=f"{title}\ncovers {coverage:.1%}", xlabel="interval", ylim=(0, 100))
-            ax.set_ylabel("rank by distance, %")
-
-    def _draw_intervals(self, ax: "Axes", scenario: Scenario, name: str, part: int) -> None:
-        found = scenario.outputs[name]
-        ends = intervals(found, scenario.level)
-        assert ends is not None
-        table = np.array(
-            [one.reshape(len(one), -1)[:, part] for one in (found.values["estimate"], *ends)]
-        )
-        estimate, low, high = table[:, ~np.isnan(table).any(axis=0)]
-        truth = scenario.truth.ravel()[part]
-        missed = (truth < low) | (high < truth)
-        with np.errstate(all="ignore"):  # in units of the interval's side that faces the truth
-            distance = np.abs(
-                (truth - estimate) / (np.where(truth < estimate, low, high) - estimate)
-            )
-        order = np.lexsort((np.nan_to_num(distance), missed))
-        ranks = np.linspace(0, len(order) - 1, min(len(order), _MOST_INTERVALS)).astype(int)
-        shown = order[ranks]
-        finite = np.concatenate(
-            [[truth], *(one[np.isfinite(one)] for one in (estimate, low, high))]
-        )
-        low, high = (np.clip(one[shown], finite.min(), finite.max()) for one in (low, high))
-        heights = 100 * (ranks + 0.5) / max(len(order), 1)
-        for rows, colour, text in (
-            (~missed[shown], style.LIGHT, "covers"),
-            (missed[shown], _MISSED, "misses"),
-        ):
-            ax.hlines(heights[rows], low[rows], high[rows], colour, linewidth=0.6, label=text)
-        ax.axvline(truth, color=style.DARK, linewidth=0.9, label="truth")
-        ax.axhline(100 * scenario.level, color="0.3", linewidth=0.8, linestyle="--", label="level")
-
-    def decorate(self, figure: "Figure") -> None:
-        """Add the title and the legend."""
-        figure.suptitle(
-            _title(self._result, f"{100 * self._result.level:g}% intervals", ["coverage"])
-        )
-        legend_below(figure, *figure.axes[0].get_legend_handles_labels())

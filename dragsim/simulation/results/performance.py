@@ -1,47 +1,86 @@
-"""A method's bias, variance, MSE, coverage and so on, each with its Monte Carlo error."""
+"""A method's figures, in one setting or as arrays over several."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
-from dragsim.arrays import Floats, Mask, frozen
-from dragsim.report.difference import Difference
-from dragsim.simulation.running.outputs import Outputs
+from dragsim.arrays import frozen
+from dragsim.runtime import checks
+from dragsim.runtime.errors import InputValueError
+from dragsim.simulation.results.measuring import Measured
+from dragsim.simulation.results.metrics import BUILT_IN, USUAL
+from dragsim.simulation.results.scenario import Scenario
 
-METRICS = {
-    "bias": "bias",
-    "variance": "variance",
-    "mse": "MSE",
-    "coverage": "coverage",
-    "length": "length",
-    "model_se": "model s.e.",
-    "rejection": "rejection rate",
-}
-ROUNDING = 1e-9  # relative; a length is the difference of two ends that may be far larger
-Figure = Any  # a float; an array for a vector of estimates; None if the outputs do not allow it
+Figure = Any  # a float; an array over settings or components; None if the outputs do not allow it
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some settings, and either all components or one of them."""
+
+    scenarios: Sequence[Scenario]
+    component: int | str | None = None
+
+    def over_settings(self, figure_in: Callable[[Scenario], Measured | None]) -> Measured | None:
+        """Return each setting's figure along the first axis, or the only setting's as it is.
+
+        Where a setting lacks the figure, or one of the components, it is NaN.
+        """
+        found = [figure_in(one) for one in self.scenarios]
+        if all(one is None for one in found):
+            return None
+        if len(found) == 1 and self.component is None:
+            return found[0]
+        by_component = any(one is not None and np.ndim(one.value) for one in found)
+        labels = list(dict.fromkeys(name for one in self.scenarios for name in one.components))
+        table = np.full((3, len(found), len(labels) if by_component else 1), np.nan)
+        table[2] = 0
+        for k, (scenario, one) in enumerate(zip(self.scenarios, found, strict=True)):
+            columns = list(map(labels.index, scenario.components)) if by_component else [0]
+            for row, part in enumerate(() if one is None else (one.value, one.se, one.reps)):
+                table[row, k, columns] = part
+        if not by_component or self.component is not None:
+            table = table[:, :, [*labels, None].index(self.component) if by_component else 0]
+        if len(found) == 1:
+            return Measured(float(table[0, 0]), float(table[1, 0]), int(table[2, 0]))
+        return Measured(frozen(table[0]), frozen(table[1]), table[2].astype(int))
+
+
+def _on_demand(metric: str, part: str) -> Any:
+    def figure(self: "Performance") -> Figure:
+        return getattr(self._measured(metric), part, None)
+
+    return property(figure, doc=f"The {part} of {BUILT_IN[metric].title}.")
 
 
 @dataclass(frozen=True)
 class Performance:
-    """How one method did in one setting, over the R replications in which it did not fail.
+    """How one method did, over the R replications in which it did not fail.
 
     Each figure has a Monte Carlo standard error, named as in ``bias_se``. For a mean, that is s/√R
     of its terms. For the variance s² it is √((m₄ − s⁴·(R − 3)/(R − 1))/R), with m₄ the fourth
-    central moment, which holds for skewed estimates too. Figures are arrays if the estimates are
-    vectors, and None if the method's output does not allow them.
+    central moment, which holds for skewed estimates too. A figure has an axis over the settings if
+    there are several, and one over the components if the estimates are vectors. It is None if the
+    method's output does not allow it.
 
     Attributes
     ----------
     bias, variance, mse
+        Of the errors, estimate − truth.
     coverage, length
-        Of the method's interval; if it gives only a standard error, of the normal one.
+        Of the method's interval; if it gives only a standard error, of the normal or t one.
     model_se
         The root of the mean squared standard error that the method gives.
     rejection
         How often its p-value is at most 1 − level; without one, how often its interval excludes 0.
+    empirical_se, rmse, relative_bias, se_error
+        √variance, √mse, bias/truth, and model_se/empirical_se − 1.
+    median_bias, median_error
+        The median error, and the median absolute error. They need no moments.
+    centred_coverage
+        How often the interval covers the estimates' own mean.
     reps, failures, warnings : int
         R; the replications in which it failed; and those in which there was a warning.
     counts : dict
@@ -52,13 +91,13 @@ class Performance:
     --------
     >>> import dragsim
     >>> one = dragsim.summarise({"estimate": [1, 2, 3, 6]}, truth=2)["estimate"]
-    >>> one.bias, round(one.bias_se, 3), one.mse, one.coverage
-    (1.0, 1.08, 4.5, None)
+    >>> one.bias, round(one.bias_se, 3), one.mse, one.coverage, one.median_bias
+    (1.0, 1.08, 4.5, None, 0.5)
     """
 
-    reps: int
-    failures: int
-    warnings: int
+    reps: Any
+    failures: Any
+    warnings: Any
     bias: Figure = None
     bias_se: Figure = None
     variance: Figure = None
@@ -75,119 +114,54 @@ class Performance:
     rejection_se: Figure = None
     counts: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
+    empirical_se = _on_demand("empirical_se", "value")
+    empirical_se_se = _on_demand("empirical_se", "se")
+    rmse = _on_demand("rmse", "value")
+    rmse_se = _on_demand("rmse", "se")
+    relative_bias = _on_demand("relative_bias", "value")
+    relative_bias_se = _on_demand("relative_bias", "se")
+    median_bias = _on_demand("median_bias", "value")
+    median_bias_se = _on_demand("median_bias", "se")
+    median_error = _on_demand("median_error", "value")
+    median_error_se = _on_demand("median_error", "se")
+    se_error = _on_demand("se_error", "value")
+    se_error_se = _on_demand("se_error", "se")
+    centred_coverage = _on_demand("centred_coverage", "value")
+    centred_coverage_se = _on_demand("centred_coverage", "se")
 
-def intervals(outputs: Outputs, level: float) -> tuple[Floats, Floats] | None:
-    """Return the method's own intervals, or else estimate ± z·se."""
-    found = outputs.values
-    if "low" in found:
-        return found["low"], found["high"]
-    if "se" in found:
-        margin = ndtri((1 + level) / 2) * found["se"]
-        return found["estimate"] - margin, found["estimate"] + margin
-    return None
+    def metric(self, name: str) -> Measured:
+        """Return a built-in metric or your own by its name, as ``value``, ``se`` and ``reps``."""
+        _, method, own = vars(self)["_source"]
+        found = self._measured(checks.choice("metric", name, [*BUILT_IN, *own]))
+        if found is None:
+            message = f"metric {name} needs more than method {method!r} returns"
+            raise InputValueError("metric", message)
+        return found
 
-
-def terms(metric: str, outputs: Outputs, truth: Floats, level: float) -> Floats | None:
-    """Return each replication's part in a metric, with NaN where it has none."""
-    found = outputs.values
-    if metric in ("bias", "variance"):
-        return found["estimate"] - truth
-    if metric == "mse":
-        return (found["estimate"] - truth) ** 2
-    if metric == "model_se":
-        return found["se"] ** 2 if "se" in found else None
-    if metric == "rejection" and "p_value" in found:
-        p = found["p_value"]
-        return np.where(np.isnan(p), np.nan, p <= round(1 - level, 12))
-    if (ends := intervals(outputs, level)) is None:
-        return None
-    low, high = ends
-    if metric == "length":
-        return high - low
-    holds = (low <= truth) & (truth <= high) if metric == "coverage" else (low > 0) | (high < 0)
-    return np.where(np.isnan(low) | np.isnan(high), np.nan, holds)
+    def _measured(self, name: str) -> Measured | None:
+        selection: Selection = vars(self)["_source"][0]
+        method = vars(self)["_source"][1]
+        return selection.over_settings(lambda one: one.figure(method, name))
 
 
-def never_varied(values: Floats) -> Mask:
-    """Tell the components whose terms are all the same but for rounding, if there are several."""
-    largest = np.fmax.reduce(values, axis=0)
-    smallest = np.fmin.reduce(values, axis=0)
-    several = np.sum(~np.isnan(values), axis=0) > 1
-    return np.asarray(np.isclose(largest, smallest, rtol=ROUNDING, atol=0) & several)
+def performance(selection: Selection, method: str, own_metrics: Sequence[str]) -> Performance:
+    """Return a method's usual figures. It keeps the replications, to give the others on demand."""
+    tallies = np.array([tally(one, method) for one in selection.scenarios]).T
+    figures: dict[str, Any] = {"counts": {}}
+    for one in selection.scenarios:
+        one.figures(method, list(USUAL))  # together, since they share their terms
+    for metric in USUAL:
+        if found := selection.over_settings(lambda one, name=metric: one.figure(method, name)):  # type: ignore[misc]
+            figures |= {metric: found.value, f"{metric}_se": found.se}
+            figures["counts"][metric] = found.reps
+    made = Performance(*(tallies if tallies.shape[1] > 1 else tallies[:, 0].tolist()), **figures)
+    vars(made)["_source"] = selection, method, own_metrics
+    return made
 
 
-def _count(values: Floats) -> Any:
-    """Return R, for each component."""
-    return np.sum(~np.isnan(values), axis=0)
-
-
-def _mean(values: Floats) -> Floats:
-    """Return the mean of the terms that are known; that of equal ones is exact."""
-    mean = np.nansum(values, axis=0) / _count(values)
-    return np.asarray(np.clip(mean, np.fmin.reduce(values), np.fmax.reduce(values)))
-
-
-def _linearised(metric: str, values: Floats) -> tuple[Floats, Floats]:
-    """Return a metric, and terms whose mean varies as it does (the delta method)."""
-    mean = _mean(values)
-    if metric == "variance":
-        R = _count(values)
-        squares = (values - mean) ** 2 * (R / (R - 1))
-        return _mean(squares), squares
-    if metric == "model_se":
-        root = np.sqrt(mean)
-        return root, values / (2 * np.where(root > 0, root, 1))
-    return mean, values
-
-
-def _error_of_mean(values: Floats) -> Floats:
-    """Return s/√R. It is unknown if a term is infinite."""
-    squares = np.where(np.isinf(values), np.inf, (values - _mean(values)) ** 2)
-    se = np.sqrt(_mean(squares) / (_count(values) - 1))
-    return np.where(np.isinf(se), np.nan, se)
-
-
-def _error_of_variance(values: Floats, variance: Floats) -> Floats:
-    """Return √((m₄ − s⁴·(R − 3)/(R − 1))/R)."""
-    R = _count(values)
-    fourth_moment = _mean((values - _mean(values)) ** 4)
-    return np.asarray(np.sqrt(np.maximum(fourth_moment - variance**2 * (R - 3) / (R - 1), 0) / R))
-
-
-def _as_figure(value: Floats) -> Figure:
-    return frozen(value) if np.ndim(value) else float(value)
-
-
-def _as_count(counts: Any) -> Any:
-    return counts if np.ptp(counts) else int(np.max(counts))
-
-
-@np.errstate(all="ignore")  # too few replications give NaN
-def performance(outputs: Outputs, truth: Floats, level: float) -> Performance:
-    """Compute every figure that a method's outputs allow, each from the terms that it has."""
-    figures: dict[str, Figure] = {}
-    counts = {}
-    for metric in METRICS:
-        if (values := terms(metric, outputs, truth, level)) is not None:
-            value, linear = _linearised(metric, values)
-            se = (
-                _error_of_variance(values, value)
-                if metric == "variance"
-                else _error_of_mean(linear)
-            )
-            figures |= {metric: _as_figure(value), f"{metric}_se": _as_figure(se)}
-            counts[metric] = _as_count(_count(values))
+def tally(scenario: Scenario, method: str) -> tuple[int, int, int]:
+    """Count the replications in which a method did not fail, failed, and had a warning."""
+    if (outputs := scenario.outputs.get(method)) is None:
+        return 0, 0, 0
     failures = len(outputs.failures)
-    reps = int(outputs.done.sum()) - failures
-    return Performance(reps, failures, len(outputs.warnings), **figures, counts=counts)
-
-
-@np.errstate(all="ignore")
-def paired_difference(metric: str, ours: Floats, theirs: Floats) -> Difference:
-    """Compare two methods' `terms`. What the same data sets give to both cancels in the error."""
-    either_lacks = np.isnan(ours) | np.isnan(theirs)
-    first, first_terms = _linearised(metric, np.where(either_lacks, np.nan, ours))
-    second, second_terms = _linearised(metric, np.where(either_lacks, np.nan, theirs))
-    se = _error_of_mean(first_terms - second_terms)
-    reps = _as_count(np.sum(~either_lacks, axis=0))
-    return Difference(_as_figure(first - second), _as_figure(se), reps)
+    return int(np.count_nonzero(outputs.done)) - failures, failures, len(outputs.warnings)

@@ -1,102 +1,56 @@
 """The result of a simulation study."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from dragsim.arrays import Floats
+import numpy as np
+
 from dragsim.report.by_method import ByMethod
 from dragsim.report.difference import Difference
 from dragsim.report.display import Display, Metric, Size
 from dragsim.report.style import Style
 from dragsim.report.view import Record
+from dragsim.report.words import listed
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputValueError, warn
+from dragsim.runtime.errors import InputKeyError, InputValueError
 from dragsim.runtime.files import PathLike
-from dragsim.simulation.results.performance import (
-    METRICS,
-    Performance,
-    paired_difference,
-    performance,
-    terms,
-)
+from dragsim.simulation.results import metrics
+from dragsim.simulation.results.cells import Arrangement, Cells, Dimensions, tidy_row
+from dragsim.simulation.results.measuring import Combination, Measured, compared, terms_of
+from dragsim.simulation.results.performance import Performance, Selection, performance
+from dragsim.simulation.results.pivot import Pivot
+from dragsim.simulation.results.scenario import Scenario
 from dragsim.simulation.running.grid import GridPoint, matching
-from dragsim.simulation.running.outputs import KEYS, Outputs
+from dragsim.simulation.running.outputs import KEYS
 from dragsim.simulation.running.replications import Replicator
-from dragsim.simulation.running.truth import TrueValue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, eq=False)
-class Scenario:
-    """One setting, its truth, and each method's outputs. Row r of each is replication `ids[r]`."""
-
-    setting: GridPoint
-    true_value: TrueValue
-    outputs: Mapping[str, Outputs]
-    ids: Sequence[Any]
-    level: float
-
-    @property
-    def truth(self) -> Floats:
-        """The true number or vector."""
-        return self.true_value.values
-
-    @property
-    def components(self) -> list[int | str]:
-        """The name or position of each of its entries."""
-        return self.true_value.components.labels
-
-    @cached_property
-    def performances(self) -> dict[str, Performance]:
-        """Each method's figures."""
-        return {
-            name: performance(one, self.truth, self.level) for name, one in self.outputs.items()
-        }
-
-
-def warn_of_names(scenarios: Sequence[Scenario]) -> tuple[str, ...]:
-    """Warn of each method whose components may not be the truth's. Return the same as notes."""
-    doubts: dict[str, str] = {}
-    for scenario in scenarios:
-        for name, outputs in scenario.outputs.items():
-            if name not in doubts and (doubt := outputs.doubt_on_names(f"method {name!r}")):
-                warn(doubt)
-                doubts[name] = doubt[0].upper() + doubt[1:]
-    return tuple(doubts.values())
-
-
 def replaying(replicator: Replicator, settings: Sequence[GridPoint]) -> Callable[..., Any]:
     """Return `Simulation.replay` for some of a study's settings."""
 
     def replay(replication: int, /, **setting: Any) -> Any:
-        (position,) = matching(settings, setting, single=True)
-        number = checks.integer("replication", replication, at_least=0)
-        return replicator.repeat(settings[position], number)
+        # Settings that differ only in their tuning have the same data sets.
+        chosen = [settings[position] for position in matching(settings, setting)]
+        drawn = {tuple(map(one.text, replicator.settings[0])): one for one in chosen}
+        matching(list(drawn.values()), {}, single=True)
+        point = GridPoint({name: chosen[0].levels[name] for name in replicator.settings[0]})
+        return replicator.data_set(point, checks.integer("replication", replication, at_least=0))
 
     return replay
-
-
-def tidy_row(setting: GridPoint, entries: Record) -> Record:
-    """Put a setting before some entries. A factor whose name is taken gets "_setting" after it."""
-    cells = {
-        f"{name}_setting" if name in entries else name: level.as_cell
-        for name, level in setting.levels.items()
-    }
-    return cells | entries
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(ByMethod[Performance]):
     """What `simulate` or `summarise` found.
 
-    ``result.at(n=50)`` is the same kind of result, for the settings with that value. With one
-    setting, ``result[name]`` is a method's `Performance`. In tables and figures, `metric` chooses
-    among "bias", "variance", "mse", "coverage", "length", "model_se" and "rejection".
+    ``result[name]`` is a method's `Performance`, and ``result[name, component]`` that of one
+    component. ``result.at(n=50)`` is the same kind of result, for the settings with that value. In
+    tables and figures, `metric` takes the names of `Performance`'s figures, and of your own.
 
     Attributes
     ----------
@@ -129,8 +83,9 @@ class Simulation(ByMethod[Performance]):
     is_paired: bool = True
     target_se: Mapping[str, float] | None = None
     remarks: tuple[str, ...] = ()
-    x_factor: str | None = None  # the choices of `plot`, for the view
-    kind: str = "metric"
+    own_metrics: tuple[str, ...] = ()
+    batch: int | None = None
+    arrangement: Arrangement = field(default_factory=Arrangement)  # `plot`'s, for the view
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the user's functions out of a pickle, which cannot hold a lambda."""
@@ -152,68 +107,162 @@ class Simulation(ByMethod[Performance]):
         return tuple(dict.fromkeys(name for one in self.scenarios for name in one.outputs))
 
     def at(self, /, **setting: Any) -> "Simulation":
-        """Return the part of the study in which the named factors have these values."""
+        """Return the part of the study in which the named factors have these values.
+
+        A list keeps all its levels, unless it is a level itself.
+        """
         chosen = matching(self.points, setting)
         return replace(self, scenarios=tuple(self.scenarios[position] for position in chosen))
 
-    def _only(self) -> Scenario:
-        return self.scenarios[matching(self.points, {}, single=True)[0]]
+    @property
+    def kind(self) -> str:
+        """The kind of plot that the view draws."""
+        return self.arrangement.kind
 
-    def _entries(self) -> Mapping[str, Performance]:
-        return self._only().performances
+    @property
+    def cells(self) -> Cells:
+        """What tables and figures are made from."""
+        return Cells(self.scenarios, self.methods, self.own_metrics)
+
+    def _entries(self) -> Mapping[str, Any]:
+        return dict.fromkeys(self.methods)
+
+    def __getitem__(self, key: object) -> Performance:
+        method, component = key if isinstance(key, tuple) and len(key) == 2 else (key, None)
+        return performance(self._selection(component), self._name(method), self.own_metrics)
+
+    def _selection(self, component: Any) -> Selection:
+        known = list(dict.fromkeys(name for one in self.scenarios for name in one.components))
+        if component is not None and component not in known:
+            message = f"component {component!r} is not one of {listed(known)}"
+            raise InputKeyError("component", message)
+        return Selection(self.scenarios, component)
 
     def _display(self, **choices: Any) -> Display:
         if choices.get("unthresholded"):
             raise InputValueError("unthresholded", "unthresholded applies only to curves against b")
-        return Display.checked(**choices, known=METRICS)
+        return Display.checked(**choices, known=[*metrics.BUILT_IN, *self.own_metrics])
 
     def difference(self, first: str, second: str, *, metric: str = "mse") -> Difference:
         """Return one method's figure less another's, as ``value``, ``se`` and ``reps``.
 
         Both are taken over the data sets on which neither failed, and the error is the paired one.
+        With several settings, they are arrays.
         """
-        checks.choice("metric", metric, METRICS)
-        scenario = self._only()
+        return self._paired(metrics.difference, first, second, metric)
+
+    def ratio(self, first: str, second: str, *, metric: str = "mse") -> Difference:
+        """Return one method's figure over another's, paired as `difference` is.
+
+        The error of A/B is that of the mean of (a − b·A/B)/B, where a and b are the terms of each.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import dragsim
+        >>> methods = [np.mean, np.median]
+        >>> result = dragsim.simulate(lambda rng: rng.normal(size=101), methods, 0, rng=0)
+        >>> loss = result.ratio("median", "mean")
+        >>> abs(loss.value - np.pi / 2) < 3 * loss.se
+        True
+        """
+        return self._paired(metrics.ratio, first, second, metric)
+
+    def _paired(self, combined: Combination, first: str, second: str, metric: str) -> Difference:
+        checks.choice("metric", metric, [*metrics.BUILT_IN, *self.own_metrics])
         if not self.is_paired:
-            message = "a difference needs the rows to be paired: give `replication` to summarise"
+            message = "a comparison needs the rows to be paired: give `replication` to summarise"
             raise InputValueError("replication", message)
-        both = []
-        for name in (first, second):
-            if getattr(self[name], metric) is None:
-                message = f"metric {metric} needs more than method {name!r} returns"
-                raise InputValueError("metric", message)
-            both.append(terms(metric, scenario.outputs[name], scenario.truth, self.level))
-        return paired_difference(metric, *both)  # type: ignore[arg-type]
+        measure = metrics.measure_of(metric)
+        names = self._name(first), self._name(second)
+        able: set[str] = set()
+
+        def in_one(scenario: Scenario) -> Measured | None:
+            terms = {
+                name: found
+                for name in set(names) & scenario.outputs.keys()
+                if (found := terms_of(measure, scenario.replicates(name))) is not None
+            }
+            able.update(terms)
+            if terms.keys() != set(names):
+                return None
+            return compared(measure, combined, terms[names[0]], terms[names[1]])
+
+        found = Selection(self.scenarios).over_settings(in_one)
+        if found is None:
+            name = next((one for one in names if one not in able), second)
+            message = f"metric {metric} needs more than method {name!r} returns"
+            raise InputValueError("metric", message)
+        return Difference(found.value, found.se, found.reps)
+
+    def pivot(
+        self,
+        metric: Metric = None,
+        *,
+        rows: Dimensions = None,
+        columns: Dimensions = "method",
+        methods: Dimensions = None,
+    ) -> Pivot:
+        """Return one table for a paper, whose cells read "0.943 (0.007)". It is a `Result`.
+
+        Parameters
+        ----------
+        metric : str or sequence of str, optional
+            By default your own metrics, or else the MSE.
+        rows, columns : str or sequence of str, optional
+            Factors, "method", "component" or "metric", the outermost first. Several metrics head
+            the columns unless you place them. Whatever else varies follows in the rows, and what
+            does not goes into the title.
+        methods : str or sequence of str, optional
+            Only these, in this order.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import dragsim
+        >>> def draw(rng, n):
+        ...     return rng.normal(size=n)
+        >>> result = dragsim.simulate(draw, [np.mean, np.median], 0, grid={"n": [5, 25]}, rng=0)
+        >>> result.pivot("mse").to_pandas().columns.tolist()
+        ['n', 'mean', 'mean_se', 'median', 'median_se']
+        """
+        chosen = self.methods if methods is None else checks.one_or_many("methods", methods)
+        cells = replace(self.cells, methods=tuple(map(self._name, chosen)))
+        shown = cells.checked(self._display(metric=metric).metrics)
+        return Pivot.of(cells, shown, rows, columns, self.seed)
 
     def replications(self) -> list[Record]:
         """Return a dict for each setting, replication and method, and each part of a vector.
 
         It has what the method returned, and the message of any ``failure`` or ``warning``.
         """
-        every = [one for scenario in self.scenarios for one in scenario.outputs.values()]
-        keys = [key for key in KEYS if any(key in one.values for one in every)]
-        has_vectors = any(scenario.truth.ndim for scenario in self.scenarios)
+        every = {
+            key for one in self.scenarios for own in one.outputs.values() for key in own.values
+        }
+        keys = [*(key for key in KEYS if key in every), *sorted(every - set(KEYS))] or ["estimate"]
+        has_vectors = any(scenario.is_vector for scenario in self.scenarios)
         names = ["replication", "method", *["component"] * has_vectors, *keys, "failure", "warning"]
         rows = []
         for scenario in self.scenarios:
             blank = tidy_row(scenario.setting, dict.fromkeys(names))
             for name, found in scenario.outputs.items():
+                parts = len(scenario.components)
                 values = {
-                    key: one.reshape(len(one), -1).tolist() for key, one in found.values.items()
+                    key: one.reshape(len(one), -1).tolist()
+                    if one.shape[1:] == found.components.shape
+                    else [[whole] * parts for whole in one.tolist()]
+                    for key, one in (found.values or {keys[0]: np.full(len(found), np.nan)}).items()
                 }
-                for row, number in enumerate(scenario.ids):
-                    shared = {"replication": number, "method": name}
+                for row in np.flatnonzero(found.done).tolist():
+                    shared = {"replication": scenario.ids[row], "method": name}
                     shared |= {
                         "failure": found.failures.get(row),
                         "warning": found.warnings.get(row),
                     }
-                    if not found.done[row]:
-                        continue  # the rows that were summarised lack this one
                     for part, component in enumerate(scenario.components):
                         own = {key: column[row][part] for key, column in values.items()}
-                        rows.append(
-                            blank | shared | own | ({"component": component} if has_vectors else {})
-                        )
+                        own |= {"component": component} if has_vectors else {}
+                        rows.append(blank | shared | own)
         return rows
 
     def replay(self, replication: int, /, **setting: Any) -> Any:
@@ -223,14 +272,10 @@ class Simulation(ByMethod[Performance]):
             raise InputValueError(None, message)
         return replaying(self.replicator, self.points)(replication, **setting)
 
-    def _shown(self, x: str | None, kind: str) -> "Simulation":
-        checks.choice("kind", kind, ("metric", "zip"))
-        factors = list(self.scenarios[0].setting)
-        if x is not None and (kind == "zip" or not factors):
-            raise InputValueError("x", "x needs a grid, and has no effect on a zip plot")
-        return replace(
-            self, x_factor=None if x is None else checks.choice("x", x, factors), kind=kind
-        )
+    def _shown(
+        self, kind: str, x: str | None, rows: Dimensions, columns: Dimensions
+    ) -> "Simulation":
+        return replace(self, arrangement=Arrangement.checked(self.cells, kind, x, rows, columns))
 
     def plot(
         self,
@@ -243,23 +288,28 @@ class Simulation(ByMethod[Performance]):
         math: bool = False,
         x: str | None = None,
         kind: str = "metric",
+        rows: Dimensions = None,
+        columns: Dimensions = None,
     ) -> "Figure":
-        """Draw a metric against a factor, with bars of two Monte Carlo errors, or a zip plot.
+        """Draw a metric against a factor, with bars of two Monte Carlo errors.
 
         Parameters
         ----------
         metric : str or sequence of str, optional
-            By default "mse".
+            By default your own metrics, or else the MSE.
         x : str, optional
             The factor on the horizontal axis: by default the first that varies. The other factors
             get a panel for each of their values.
-        kind : {"metric", "zip"}
+        kind : {"metric", "zip", "loops"}
             A zip plot stacks each method's intervals, with those farthest from the truth on top.
+            A nested-loop plot has every setting along one axis, and the factors' steps beneath.
+        rows, columns : str or sequence of str, optional
+            Factors, or "component", by which to lay out panels that share their axes.
         ax, size, style, math
             As in `Result.plot`.
         """
         looks = {"metric": metric, "size": size, "style": style, "unthresholded": unthresholded}
-        return ByMethod.plot(self._shown(x, kind), ax, math=math, **looks)  # type: ignore[arg-type]
+        return ByMethod.plot(self._shown(kind, x, rows, columns), ax, math=math, **looks)  # type: ignore[arg-type]
 
     def save_figure(
         self,
@@ -272,7 +322,9 @@ class Simulation(ByMethod[Performance]):
         math: bool = False,
         x: str | None = None,
         kind: str = "metric",
+        rows: Dimensions = None,
+        columns: Dimensions = None,
     ) -> None:
         """Write the figure of `plot` as PNG, SVG or PDF."""
         looks = {"metric": metric, "size": size, "style": style, "unthresholded": unthresholded}
-        ByMethod.save_figure(self._shown(x, kind), path, math=math, **looks)  # type: ignore[arg-type]
+        ByMethod.save_figure(self._shown(kind, x, rows, columns), path, math=math, **looks)  # type: ignore[arg-type]

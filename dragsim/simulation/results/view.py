@@ -1,19 +1,25 @@
 """The rows, tables and sentences of a simulation study."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import counted, listed, number, to_error
-from dragsim.simulation.results.figures import MetricFigure, ZipFigure
-from dragsim.simulation.results.performance import METRICS, ROUNDING, never_varied
-from dragsim.simulation.results.result import Simulation, tidy_row
-from dragsim.simulation.running.grid import GridPoint
+from dragsim.simulation.results.cells import Cells, FigureCell, tidy_row
+from dragsim.simulation.results.figures import MetricFigure
+from dragsim.simulation.results.loops import LoopsFigure
+from dragsim.simulation.results.measuring import ROUNDING, never_varied
+from dragsim.simulation.results.metrics import USUAL, measure_of
+from dragsim.simulation.results.performance import tally
+from dragsim.simulation.results.result import Simulation
+from dragsim.simulation.results.scenario import Scenario
+from dragsim.simulation.results.zip_plot import ZipFigure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +27,28 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 60  # on a screen
 _MOST_NOTES = 6  # of one kind
+_AT_A_LEVEL = {"coverage", "length", "model_se", "rejection"}
+
+
+class _Row(NamedTuple):
+    """A method in a setting, for one component or for the whole estimate."""
+
+    scenario: Scenario
+    method: str
+    part: int | None
+    figures: dict[str, FigureCell]
+
+    @property
+    def reps(self) -> int:
+        """The replications in which the method gave this row's estimate."""
+        of_estimates = self.figures.get("variance")
+        return of_estimates.reps if of_estimates else tally(self.scenario, self.method)[0]
+
+    def __str__(self) -> str:
+        component = (
+            "" if self.part is None else f" (component {self.scenario.components[self.part]})"
+        )
+        return f"{self.method}{component}{self.scenario.setting.where}"
 
 
 class SimulationView(View[Simulation]):
@@ -29,76 +57,98 @@ class SimulationView(View[Simulation]):
     has_metrics = True
 
     @cached_property
-    def _metrics(self) -> list[str]:
-        """The metrics that some method allows."""
-        every = [
-            one for scenario in self.result.scenarios for one in scenario.performances.values()
+    def _cells(self) -> Cells:
+        return self.result.cells
+
+    def _rows(self, metrics: Sequence[str], *, by_component: bool) -> list[_Row]:
+        """Return the rows. A figure of the whole estimate stands in each of its components'."""
+        at: defaultdict[object, dict[str, FigureCell]] = defaultdict(dict)
+        for cell in self._cells.of(metrics):
+            at[cell.scenario, cell.method, cell.part][cell.metric] = cell
+        return [
+            _Row(scenario, name, part, at[scenario, name, None] | at[scenario, name, part])
+            for scenario in self.result.scenarios
+            for name in scenario.outputs
+            for part in (
+                range(len(scenario.components)) if by_component and scenario.is_vector else [None]
+            )
         ]
-        return [name for name in METRICS if any(getattr(one, name) is not None for one in every)]
 
     @cached_property
-    def _rows(self) -> list[tuple[GridPoint, Record]]:
-        """Each row's setting, and its other entries."""
-        has_vectors = any(scenario.truth.ndim for scenario in self.result.scenarios)
-        rows = []
-        for scenario in self.result.scenarios:
-            for name, one in scenario.performances.items():
-                for part, component in enumerate(scenario.components):
-                    row: Record = {"method": name} | (
-                        {"component": component} if has_vectors else {}
-                    )
-                    reps = _of_component(one.counts["bias"], part)
-                    row |= {"truth": scenario.truth.ravel()[part].item(), "reps": reps}
-                    row |= {"failures": one.failures, "warnings": one.warnings}
-                    for key in (f"{metric}{end}" for metric in METRICS for end in ("", "_se")):
-                        value = getattr(one, key)
-                        row[key] = None if value is None else float(np.ravel(value)[part])
-                    for metric in METRICS:
-                        row[f"{metric}_reps"] = _of_component(one.counts.get(metric), part)
-                    rows.append((scenario.setting, row))
-        return rows
+    def _all_rows(self) -> list[_Row]:
+        return self._rows(self._cells.usual, by_component=True)
 
     def records(self) -> list[Record]:
-        return [tidy_row(setting, row) for setting, row in self._rows]
+        has_vectors = any(scenario.is_vector for scenario in self.result.scenarios)
+        records = []
+        for row in self._all_rows:
+            scenario, part = row.scenario, row.part or 0
+            truth = scenario.truth.values
+            _, failures, warnings = tally(scenario, row.method)
+            record: Record = {"method": row.method}
+            record |= {"component": scenario.components[part]} if has_vectors else {}
+            is_fixed = truth is not None and "truth" not in scenario.outputs[row.method].values
+            record["truth"] = truth.ravel()[part].item() if truth is not None and is_fixed else None
+            record |= {"reps": row.reps, "failures": failures, "warnings": warnings}
+            figures = {name: row.figures.get(name) for name in (*USUAL, *self.result.own_metrics)}
+            for name, one in figures.items():
+                record |= {name: one and one.value, f"{name}_se": one and one.se}
+            record |= {f"{name}_reps": one and one.reps for name, one in figures.items()}
+            records.append(tidy_row(scenario.setting, record))
+        return records
 
     def key_columns(self) -> list[str]:
-        setting, row = self._rows[0]
-        return list(tidy_row(setting, row))[: len(setting)]
+        return list(self.records()[0])[: len(self._cells.factors)]
 
     def summary(self) -> Record:
         found = self.result
-        settings = {"factors": list(found.settings[0]), "methods": found.methods}
-        return {
-            "settings": settings
-            | {"level": found.level, "target_se": found.target_se, "seed": found.seed}
-        }
+        settings = {"factors": self._cells.factors, "methods": found.methods, "level": found.level}
+        batch = {"batch": found.batch} if found.batch else {}
+        return {"settings": settings | {"target_se": found.target_se, "seed": found.seed} | batch}
 
     def tables(self, *, compact: bool) -> list[Table]:
-        rows = self._rows[:_MOST_ROWS] if compact else self._rows
-        entries = [row for _, row in rows]
-        keys = [Column(name, [setting.text(name) for setting, _ in rows]) for name in rows[0][0]]
-        keys.append(Column("method", [row["method"] for row in entries], left=True))
-        if "component" in entries[0]:
-            keys.append(Column("component", [str(row["component"]) for row in entries], short="j"))
-        counts = [
-            Column(header, [f"{row[key]:,}" for row in entries])
-            for key, header in (("reps", "reps"), ("failures", "failed"), ("warnings", "warned"))
-            if key == "reps" or any(row[key] for _, row in self._rows)
+        """Return a table of the figures of whole estimates, and one of their components'."""
+        metrics = self.display.metrics or self._cells.usual
+        of_parts = {one.metric for one in self._cells.of(metrics) if one.part is not None}
+        of_wholes = [name for name in metrics if name not in of_parts]
+        if of_parts:
+            of_wholes = [name for name in of_wholes if name in self.result.own_metrics]
+        sides = {False: of_wholes, True: [name for name in metrics if name not in of_wholes]}
+        return [
+            self._table(names, by_component=by_component, compact=compact)
+            for by_component, names in sides.items()
+            if names or not (by_component or metrics)
         ]
+
+    def _table(self, metrics: Sequence[str], *, by_component: bool, compact: bool) -> Table:
+        every = self._rows([*metrics, *["variance"] * by_component], by_component=by_component)
+        rows = every[:_MOST_ROWS] if compact else every
+        keys = [
+            Column(name, [row.scenario.setting.text(name) for row in rows])
+            for name in self._cells.factors
+        ]
+        keys.append(Column("method", [row.method for row in rows], left=True))
+        if by_component:
+            names = [str(row.scenario.components[row.part or 0]) for row in rows]
+            keys.append(Column("component", names, short="j"))
+        counts = [Column("reps", [f"{row.reps:,}" for row in rows])]
+        tallies = [tally(row.scenario, row.method) for row in every]
+        for place, header in ((1, "failed"), (2, "warned")):
+            if any(one[place] for one in tallies):
+                counts.append(Column(header, [f"{one[place]:,}" for one in tallies[: len(rows)]]))
         figures = [
-            Column(
-                METRICS[metric], [self._cell(row[metric], row[f"{metric}_se"]) for row in entries]
-            )
-            for metric in self.display.metrics or self._metrics
+            Column(measure_of(name).title, [self._cell(row.figures.get(name)) for row in rows])
+            for name in metrics
         ]
         title = "Simulation study, with Monte Carlo standard errors"
-        if len(rows) < len(self._rows):
-            title += f" (the first {len(rows)} of {len(self._rows):,} rows)"
-        return [Table(title, [*keys, *counts, *figures], len(keys))]
+        if len(rows) < len(every):
+            title += f" (the first {len(rows)} of {len(every):,} rows)"
+        return Table(title, [*keys, *counts, *figures], len(keys))
 
-    def _cell(self, value: float | None, se: float | None) -> str:
-        if value is None or se is None or not np.isfinite([value, se]).all():
-            return number(value, self.display.decimals(3))
+    def _cell(self, cell: FigureCell | None) -> str:
+        if cell is None or not math.isfinite(cell.value + cell.se):
+            return number(cell and cell.value, self.display.decimals(3))
+        value, se = cell.value, cell.se
         if se <= ROUNDING * abs(value) and self.display.digits is None:
             return f"{value:z.{4 if abs(value) < 1e4 else 9}g}±0"
         shown = (to_error(one, se, self.display.digits) for one in (value, se))
@@ -106,33 +156,36 @@ class SimulationView(View[Simulation]):
 
     def settings_line(self) -> str:
         found = self.result
-        parts = [f"level {found.level:g}"] if len(self._metrics) > 3 else []
+        parts = [f"level {found.level:g}"] if _AT_A_LEVEL.intersection(self._cells.usual) else []
         parts += [] if found.seed is None else [f"seed {found.seed}"]
+        parts += [f"batches of {found.batch:,}"] if found.batch else []
         return f"{', '.join(parts).capitalize()}." if parts else ""
 
     def notes(self) -> list[str]:
-        notes = [note for name in self.result.methods for note in self._troubles(name)]
+        found = self.result
+        notes = [note for name in found.methods for note in self._troubles(name)]
         notes += _first_few(list(self._gaps()), "rows rest in part on fewer replications")
         notes += self._constants()
-        if any(row["failures"] for _, row in self._rows):
+        if any(one.failures for scenario in found.scenarios for one in scenario.outputs.values()):
             notes.append(
                 "Figures rest on the replications that did not fail (reps). If the hard data sets "
                 "are the ones that fail, they flatter the method."
             )
-        for metric, target in (self.result.target_se or {}).items():
-            largest = max(
-                (row[f"{metric}_se"] or 0 for _, row in self._rows if row["reps"] > 1), default=0
-            )
+        for metric, target in (found.target_se or {}).items():
+            largest = max((one.se for one in self._cells.of([metric]) if one.reps > 1), default=0)
             if largest > target:
-                notes.append(
-                    f"The {METRICS[metric]} has an error of up to {largest:.2g}, not {target:g}."
-                )
-        if "rejection" in self._metrics:
+                title = measure_of(metric).title
+                notes.append(f"The {title} has an error of up to {largest:.2g}, not {target:g}.")
+        if any("truth" in one.values for each in found.scenarios for one in each.outputs.values()):
             notes.append(
-                f"Rejection rate: of p ≤ {1 - self.result.level:.10g} or, for a method without a "
+                "Where the truth varies with the data, the variance is that of the errors."
+            )
+        if "rejection" in (self.display.metrics or self._cells.usual):
+            notes.append(
+                f"Rejection rate: of p ≤ {1 - found.level:.10g} or, for a method without a "
                 "p-value, of an interval that excludes 0."
             )
-        return [*notes, *self.result.remarks, *filter(None, [self.settings_line()])]
+        return [*notes, *found.remarks, *filter(None, [self.settings_line()])]
 
     def _troubles(self, name: str) -> Iterator[str]:
         """Say how often a method failed or had a warning, and where to see the commonest case."""
@@ -155,31 +208,23 @@ class SimulationView(View[Simulation]):
 
     def _gaps(self) -> Iterator[str]:
         """Say which figures rest on fewer replications, because a method left out an output."""
-        for setting, row in self._rows:
+        for row in self._all_rows:
             fewer = [
-                f"{METRICS[metric]} on {row[f'{metric}_reps']:,}"
-                for metric in self._metrics
-                if row[metric] is not None and row[f"{metric}_reps"] < row["reps"]
+                f"{measure_of(name).title} on {one.reps:,}"
+                for name, one in row.figures.items()
+                if one.reps < row.reps
             ]
             if fewer:
-                yield (
-                    f"Some figures of {_subject(setting, row)} rest on fewer replications: "
-                    f"{listed(fewer)}."
-                )
+                yield f"Some figures of {row} rest on fewer replications: {listed(fewer)}."
 
     def _constants(self) -> list[str]:
         """Say whose errors of 0 may only mean that a rare event was not seen."""
         constant = [
-            _subject(
-                scenario.setting,
-                {"method": name} | ({"component": component} if scenario.truth.ndim else {}),
-            )
+            str(_Row(scenario, name, part if scenario.is_vector else None, {}))
             for scenario in self.result.scenarios
             for name, outputs in scenario.outputs.items()
-            for component, is_constant in zip(
-                scenario.components, never_varied(outputs.values["estimate"]).ravel(), strict=True
-            )
-            if is_constant
+            if "estimate" in outputs.values
+            for part in np.flatnonzero(never_varied(outputs.values["estimate"])).tolist()
         ]
         if not constant:
             return []
@@ -190,10 +235,13 @@ class SimulationView(View[Simulation]):
         ]
 
     @cached_property
-    def _figure(self) -> MetricFigure | ZipFigure:
+    def _figure(self) -> MetricFigure | ZipFigure | LoopsFigure:
         if self.result.kind == "zip":
-            return ZipFigure(self.result, self.display.metrics)
-        return MetricFigure(self.result, self.display.metrics or ("mse",))
+            return ZipFigure(self._cells, self.display.metrics)
+        metrics = self._cells.checked(self.display.metrics)
+        if self.result.kind == "loops":
+            return LoopsFigure(self._cells, metrics)
+        return MetricFigure(self._cells, metrics, self.result.arrangement)
 
     def layout(self) -> Layout:
         return self._figure.layout()
@@ -203,16 +251,6 @@ class SimulationView(View[Simulation]):
 
     def decorate(self, figure: "Figure") -> None:
         self._figure.decorate(figure)
-
-
-def _of_component(count: Any, part: int) -> int | None:
-    return None if count is None else int(count[part] if np.ndim(count) else count)
-
-
-def _subject(setting: GridPoint, row: Record) -> str:
-    """Name a row of the table in a sentence."""
-    component = f" (component {row['component']})" if "component" in row else ""
-    return f"{row['method']}{component}{setting.where}"
 
 
 def _first_few(notes: list[str], what: str) -> list[str]:

@@ -19,8 +19,9 @@ from dragsim.runtime.files import PathLike
 from dragsim.runtime.storage.code import CodeDigests
 from dragsim.runtime.storage.content import digest
 from dragsim.runtime.storage.store import Identity, Store
+from dragsim.simulation.running.components import Components
 from dragsim.simulation.running.grid import GridPoint
-from dragsim.simulation.running.outputs import Components, Outputs
+from dragsim.simulation.running.outputs import KEYS, Outputs
 from dragsim.simulation.running.replications import Finished, Replicator
 
 _FORMAT_VERSION = 2
@@ -41,11 +42,13 @@ class Archive:
 
     def __init__(self, path: PathLike, replicator: Replicator) -> None:
         digests = CodeDigests()
-        draw = digests.of(replicator.draw.function)
+        function = replicator.draw.function
+        draw = digests.of([function, replicator.batch] if replicator.batch else function)
+        truth = replicator.truth and [replicator.truth.function, replicator.truth.keywords]
         self.path = path
         self._components = replicator.components
         self._methods = {
-            name: digests.of([one.function, one.keywords])
+            name: digests.of([one.function, one.keywords, *filter(None, [one.fixed, truth])])
             for name, one in replicator.methods.items()
         }
         # A setting's name, and the code that makes its data.
@@ -120,6 +123,8 @@ def _stored(outputs: Outputs) -> dict[str, Any]:
         "values": {key: array.tolist() for key, array in outputs.values.items()},
         "failures": list(outputs.failures.items()),
         "warnings": list(outputs.warnings.items()),
+        "count": len(outputs),
+        "kinds": outputs.kinds,
     }
 
 
@@ -128,13 +133,16 @@ def _restored(unit: dict[str, Any], name: str, components: Components) -> Output
     stored = unit["outputs"][name]
     values = {key: np.array(rows, dtype=float) for key, rows in stored["values"].items()}
     order = places(tuple(components.labels), tuple(unit.get("components", ())))
-    if order is not None and components.names is not None and values["estimate"].ndim > 1:
-        values = {key: array[:, order] for key, array in values.items()}
-    if (shape := values["estimate"].shape[1:]) != components.shape:
-        message = f"truth has the shape {components.shape}, but had {shape} in the store"
-        raise InputValueError("truth", message)
-    done = np.ones(len(values["estimate"]), dtype=bool)
-    outputs = Outputs(components, done, values, dict(stored["failures"]), dict(stored["warnings"]))
+    shape = components.shape
+    for key in values.keys() & KEYS:
+        if order is not None and components.names is not None and values[key].ndim > 1:
+            values[key] = values[key][:, order]
+        if values[key].shape[1:] != shape:
+            message = f"truth has the shape {shape}, but had {values[key].shape[1:]} in the store"
+            raise InputValueError("truth", message)
+    done = np.ones(stored.get("count") or len(values["estimate"]), dtype=bool)
+    messages = dict(stored["failures"]), dict(stored["warnings"])
+    outputs = Outputs(components, done, values, *messages, stored.get("kinds", {}))
     if "components" not in unit:  # format 1 counted these as failures, and kept no estimate
         rows = [
             row

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dragsim.report.words import listed
@@ -17,6 +17,13 @@ class UserFunction:
 
     function: Callable[..., Any]
     keywords: tuple[str, ...]
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # a method's tuning, and `level`
+    name: str | None = None  # a method's, which seeds its rng whatever its tuning
+    takes_data: bool = False  # a truth that varies with the data set
+
+    def arguments(self, setting: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the keywords that are the same in all of a setting's replications."""
+        return {name: setting[name] for name in self.keywords if name in setting} | dict(self.fixed)
 
 
 def wanted(
@@ -45,9 +52,20 @@ def wanted(
             return UserFunction(function, names)
     if problem is None:
         return UserFunction(function, ())
-    given = listed([*(["rng" if argument == "draw" else "the data"] * first), *offered])
+    given = listed([*(["rng", "size"] if argument == "draw" else ["the data"])[:first], *offered])
     message = f"{who} cannot be called: {problem}. It can be given {given or 'nothing'}."
     raise InputTypeError(argument, message)
+
+
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Return a function's parameters, if it tells them."""
+    return next((one.parameters for one in _signatures(function)), {})
+
+
+def requires(function: Any, name: str, *, first: int) -> bool:
+    """Tell whether a function has a parameter, after its `first`, that has no default."""
+    later = list(parameters_of(function).values())[first:]
+    return any(one.name == name and one.default is one.empty for one in later)
 
 
 def _unnamed(function: Any) -> Any:
@@ -68,7 +86,7 @@ def _signatures(function: Any) -> list[inspect.Signature]:
     return signatures
 
 
-def named_methods(methods: Any, factors: Collection[str]) -> dict[str, UserFunction]:
+def named_methods(methods: Any, factors: Collection[str], level: float) -> dict[str, UserFunction]:
     """Check a dict of methods; or functions, which go by their own names."""
     given = [methods] if callable(methods) else methods
     if not isinstance(given, Iterable) or isinstance(given, str):
@@ -83,9 +101,11 @@ def named_methods(methods: Any, factors: Collection[str]) -> dict[str, UserFunct
         if name in named:
             message = f"methods has the name {name!r} twice: give a dict, with a name for each"
             raise InputValueError("methods", message)
-        named[name] = wanted(
-            "methods", f"method {name!r}", function, [*factors, "rng"], first=1, rest=False
-        )
+        takes_level = callable(function) and requires(function, "level", first=1)
+        fixed = {"level": level} if takes_level and "level" not in factors else {}
+        offered = [*factors, "rng", *fixed]
+        found = wanted("methods", f"method {name!r}", function, offered, first=1, rest=False)
+        named[name] = replace(found, fixed=fixed, name=name)
     if not named:
         raise InputValueError("methods", "methods must hold at least one function")
     return named
@@ -93,7 +113,7 @@ def named_methods(methods: Any, factors: Collection[str]) -> dict[str, UserFunct
 
 def factors_taken(method: UserFunction) -> list[str]:
     """Return the factors that reach a method, each with any default that it overrides."""
-    factors = [name for name in method.keywords if name != "rng"]
+    factors = [name for name in method.keywords if name != "rng" and name not in method.fixed]
     parameters = [one.parameters for one in _signatures(method.function)]
     defaults = {name: one[name].default for one in parameters for name in factors if name in one}
     return [

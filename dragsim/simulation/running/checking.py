@@ -9,7 +9,7 @@ import numpy as np
 
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.runtime.storage.replay import differing
-from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.outputs import KEYS, Outputs
 from dragsim.simulation.running.replications import Finished, Job, jobs_for
 
 _LEAST = 2
@@ -30,8 +30,11 @@ def sample_size(count: int) -> int:
 class Checker:
     """Its checks return the methods whose outputs other code must have made."""
 
-    def __init__(self, run: Run, on_unrepeatable: Callable[[list[str]], None]) -> None:
+    def __init__(
+        self, run: Run, on_unrepeatable: Callable[[list[str]], None], batch: int | None
+    ) -> None:
         self._run = run
+        self._batch = batch
         self._on_unrepeatable = on_unrepeatable
         self._received: Counter[tuple[int, tuple[str, ...]]] = Counter()  # from workers
         self._checked: Counter[tuple[int, tuple[str, ...]]] = Counter()
@@ -44,9 +47,9 @@ class Checker:
     ) -> list[str]:
         """Check a setting's stored outputs, and `also` these replications among them."""
         size = sample_size(max(int(one.done.sum()) for one in given.values()))
-        chosen = _chosen(given, size)
+        chosen = self._chosen(given, size)
         for name, rows in also.items():
-            chosen[name][rows] = True
+            chosen[name] |= self._with_their_batches(rows, len(given[name]))
         return self._changed(position, np.arange(max(map(len, given.values()))), given, chosen)
 
     def of_a_worker(self, finished: Finished, worker: str) -> list[str]:
@@ -65,11 +68,34 @@ class Checker:
         if self._met >= {worker, *kinds} and not (due > 0 and has_time):
             return []
         self._met |= {worker, *kinds}
-        chosen = _chosen(finished.outputs, max(due, 1))
+        chosen = self._chosen(finished.outputs, max(due, 1))
         self._checked[work] += int(np.any(list(chosen.values()), axis=0).sum())
         changed = self._changed(job.position, job.rows, finished.outputs, chosen)
         self._seconds += time.monotonic() - start
         return changed
+
+    def _chosen(self, given: Mapping[str, Outputs], size: int) -> dict[str, Mask]:
+        """Take each method's telling rows; then the others', which are drawn anyway; then a spread.
+
+        Of batches, take the one with the first telling row.
+        """
+        telling = {name: _telling_rows(one) for name, one in given.items()}
+        chosen = {}
+        for name, outputs in given.items():
+            own = [] if self._batch else telling[name]
+            done = np.flatnonzero(outputs.done)
+            spread = done[np.linspace(0, len(done) - 1, min(size, len(done))).astype(int)]
+            candidates = itertools.chain(own, *telling.values(), spread.tolist())
+            rows = list(dict.fromkeys(row for row in candidates if outputs.done[row]))
+            count = 1 if self._batch else max(size, len(own))
+            chosen[name] = self._with_their_batches(rows[:count], len(outputs))
+        return chosen
+
+    def _with_their_batches(self, rows: list[int], count: int) -> Mask:
+        size = self._batch or 1
+        is_chosen = np.zeros(count // size, dtype=bool)
+        is_chosen[np.array(rows, dtype=int) // size] = True
+        return is_chosen.repeat(size)
 
     def _changed(
         self, position: int, rows: Indices, given: Mapping[str, Outputs], chosen: Mapping[str, Mask]
@@ -105,24 +131,14 @@ def _numbers(
     }
 
 
-def _chosen(given: Mapping[str, Outputs], size: int) -> dict[str, Mask]:
-    """Take each method's telling rows; then the others', which are drawn anyway; then a spread."""
-    telling = {name: _telling_rows(one) for name, one in given.items()}
-    chosen = {}
-    for name, outputs in given.items():
-        done = np.flatnonzero(outputs.done)
-        spread = done[np.linspace(0, len(done) - 1, min(size, len(done))).astype(int)]
-        candidates = itertools.chain(telling[name], *telling.values(), spread.tolist())
-        rows = list(dict.fromkeys(row for row in candidates if outputs.done[row]))
-        chosen[name] = np.zeros(len(outputs), dtype=bool)
-        chosen[name][rows[: max(size, len(telling[name]))]] = True
-    return chosen
-
-
 def _telling_rows(outputs: Outputs) -> list[int]:
     """Return the rows most likely to have taken a rare branch: the extremes, a failure and a 0."""
     rows = list(itertools.islice(outputs.failures, 1))
-    estimates = outputs.values["estimate"].reshape(len(outputs), -1)
+    if not outputs.values:
+        return rows
+    key = next((key for key in KEYS if key in outputs.values), min(outputs.values))
+    estimates = outputs.values[key].reshape(len(outputs), -1)
+    estimates = np.where(np.isinf(estimates), np.nan, estimates)
     known = ~np.isnan(estimates)
     if known.any():
         with np.errstate(all="ignore"):

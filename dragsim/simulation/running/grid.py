@@ -62,18 +62,22 @@ def grid_points(settings: Sequence[Factors]) -> list[GridPoint]:
 
 
 def matching(settings: Sequence[GridPoint], wanted: Factors, *, single: bool = False) -> list[int]:
-    """Return the positions of the settings that have these values."""
+    """Return the positions of the settings that have these values, or one of a list's."""
     positions = list(range(len(settings)))
     for name, value in wanted.items():
         if name not in settings[0]:
             known = listed(list(settings[0])) or "none"
             raise InputKeyError(name, f"{name} is not a factor of this study, which has {known}")
         levels = {at: settings[at].levels[name] for at in positions}
-        texts = texts_matching(list(levels.values()), value)
+        offered = list(levels.values())
+        texts = texts_matching(offered, value)
+        is_list = isinstance(value, list | range | np.ndarray) and np.iterable(value) and len(value)
+        for one in value if is_list and not texts else [value]:
+            if not (own := texts_matching(offered, one)):
+                known = listed(list(dict.fromkeys(level.text for level in offered)))
+                raise InputKeyError(name, f"{name} is never {label(one)} here, but {known}")
+            texts = texts | own
         positions = [at for at in positions if levels[at].text in texts]
-        if not positions:
-            known = listed(list(dict.fromkeys(one.text for one in levels.values())))
-            raise InputKeyError(name, f"{name} is never {label(value)} here, but {known}")
     if single and len(positions) > 1:
         example = settings[positions[0]].as_arguments()
         message = f"there are {len(positions):,} settings: choose one, as with at({example})"
@@ -81,52 +85,55 @@ def matching(settings: Sequence[GridPoint], wanted: Factors, *, single: bool = F
     return positions
 
 
-def settings_of(grid: Any) -> list[GridPoint]:
+def settings_of(grid: Any, argument: str = "grid") -> list[GridPoint]:
     """Cross a dict of factors, or check a list of settings. No grid is one empty setting."""
     if grid is None:
         return [GridPoint({})]
     if isinstance(grid, Mapping):
-        levels = [_levels(name, values) for name, values in grid.items()]
-        _check_count(math.prod(map(len, levels)) if grid else 0)
+        levels = [_levels(argument, name, values) for name, values in grid.items()]
+        check_count(math.prod(map(len, levels)) if grid else 0, argument)
         grid = [dict(zip(grid, values, strict=True)) for values in itertools.product(*levels)]
     given: Iterable[Any] = grid if isinstance(grid, Iterable) else [grid]
     settings = list(itertools.islice(given, MAX_SETTINGS + 1))
     if not all(isinstance(one, Mapping) for one in settings):
-        message = 'grid must be a dict such as {"n": [50, 200]}, or a list of dicts of values'
-        raise InputTypeError("grid", message)
-    _check_count(len(settings))
+        message = 'must be a dict such as {"n": [50, 200]}, or a list of dicts of values'
+        raise InputTypeError(argument, f"{argument} {message}")
+    check_count(len(settings), argument)
     names = list(settings[0])
     for name in names:
         if not isinstance(name, str) or name == "rng":
-            raise InputValueError("grid", f"grid cannot have a factor called {name!r}")
+            raise InputValueError(argument, f"{argument} cannot have a factor called {name!r}")
     for setting in settings:
         if set(setting) != set(names):
-            message = f"grid has a setting of {listed(names)}, and one of {listed(list(setting))}"
-            raise InputValueError("grid", f"{message}: give each the same factors")
+            message = f"has a setting of {listed(names)}, and one of {listed(list(setting))}"
+            raise InputValueError(argument, f"{argument} {message}: give each the same factors")
     points = grid_points(settings)
     seen = set()
     for point in points:
         if (texts := tuple(map(point.text, names))) in seen:
-            raise InputValueError("grid", f"grid has the setting {point.as_arguments()} twice")
+            message = f"{argument} has the setting {point.as_arguments()} twice"
+            raise InputValueError(argument, message)
         seen.add(texts)
     return points
 
 
-def _levels(name: str, values: Any) -> list[Any]:
+def _levels(argument: str, name: str, values: Any) -> list[Any]:
     if isinstance(values, set | frozenset):
         return sorted(values, key=label)
     several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
     levels = list(itertools.islice(values, MAX_SETTINGS + 1)) if several else [values]
     if not levels:
-        raise InputValueError("grid", f"grid is empty: the factor {name!r} has no values")
+        raise InputValueError(argument, f"{argument} is empty: the factor {name!r} has no values")
     return levels
 
 
-def _check_count(count: int) -> None:
+def check_count(count: int, argument: str) -> None:
+    """Refuse no settings, and too many."""
     if not count:
-        raise InputValueError("grid", "grid is empty: give it a setting, or leave it out")
+        raise InputValueError(argument, f"{argument} is empty: leave it out, or give it a setting")
     if count > MAX_SETTINGS:
-        raise InputValueError("grid", f"grid has more than the limit of {MAX_SETTINGS:,} settings")
+        message = f"{argument} gives more than the limit of {MAX_SETTINGS:,} settings"
+        raise InputValueError(argument, message)
 
 
 class _Key(ISpawnableSeedSequence):

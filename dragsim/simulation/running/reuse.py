@@ -66,7 +66,7 @@ def _loaded(archive: Archive, edition: int, replicator: Replicator, limit: int) 
     for position, name, rows, outputs in archive.saved(edition):
         room = len(gathered[position][name])
         if room <= rows[-1] and rows[0] < limit:
-            make_room(gathered[position], min(max(rows[-1] + 1, 2 * room), limit))
+            make_room(gathered[position], min(max(int(rows[-1]) + 1, 2 * room), limit))
         gathered[position][name].paste(rows, outputs)
     return gathered
 

@@ -14,6 +14,7 @@ from dragsim.runtime.progress import progress_bar
 from dragsim.runtime.workers.pool import WorkerPool
 from dragsim.simulation.running.archive import Archive
 from dragsim.simulation.running.checking import Checker
+from dragsim.simulation.running.data_sets import whole_batches
 from dragsim.simulation.running.outputs import Outputs
 from dragsim.simulation.running.replications import Finished, Job, Replicator, jobs_for
 from dragsim.simulation.running.reuse import make_room, no_outputs, reused
@@ -53,7 +54,7 @@ class Runner:
         self._held_back: list[tuple[Finished, str | None]] | None = None
         self._seeds_globals = False
         self._is_repeatable = True
-        self._checker = Checker(self._run_here, self._note_unrepeatable)
+        self._checker = Checker(self._run_here, self._note_unrepeatable, replicator.batch)
         self._from_workers: list[Job] = []
         self._units_from_workers: list[str] = []
 
@@ -64,6 +65,7 @@ class Runner:
     def reuse(self, limit: int) -> None:
         """Take what the store has of the first `limit` replications, if it passes its check."""
         if self._archive is not None:
+            limit = whole_batches(limit, self._replicator.batch)
             self._outputs = reused(self._archive, self._replicator, limit, self._checker)
 
     def _save(self, finished: Finished, worker: str | None) -> None:
@@ -74,26 +76,36 @@ class Runner:
             unit = self._archive.save(finished)
             self._units_from_workers += [unit] if worker else []
 
-    def try_out(self, count: int) -> None:
+    def try_out(self, limit: int) -> int:
         """Run every setting's first replications, and stop if a method fails in all of them.
 
         Such failures are not stored. Their cause may lie outside the code, as a missing file does.
+        Return how many were run. With batches, one is enough if no method fails in it.
         """
         positions = range(len(self._outputs))
+        batch = self._replicator.batch
         held_back = self._held_back = []
-        self.reach([1] * len(positions))
-        self.reach([count] * len(positions))
-        found = [self.outputs(position, count) for position in positions]
-        for name in self._replicator.methods:
-            if all(len(outputs[name].failures) == count for outputs in found):
-                problem = f"method {name!r} failed in each of the first {count:,} replications"
-                self._stop(name, 0, 0, f"{problem}, at first with {found[0][name].failures[0]}")
+        for count in (min(units * (batch or 1), limit) for units in (1, TRIAL)):
+            self.reach([count] * len(positions))
+            found = [self.outputs(position, count) for position in positions]
+            failing = [
+                name
+                for name in self._replicator.methods
+                if all(len(outputs[name].failures) == count for outputs in found)
+            ]
+            if batch and not failing:
+                break
+        for name in failing:
+            problem = f"method {name!r} failed in each of the first {count:,} replications"
+            self._stop(name, 0, 0, f"{problem}, at first with {found[0][name].failures[0]}")
         self._held_back = None
         for finished, worker in held_back:
             self._save(finished, worker)
+        return count
 
     def reach(self, counts: Sequence[int]) -> None:
         """Run what is lacking for so many replications of each setting."""
+        counts = [whole_batches(count, self._replicator.batch) for count in counts]
         done = 0
         for position, count in enumerate(counts):
             make_room(self._outputs[position], count)
@@ -126,6 +138,7 @@ class Runner:
                 while start < len(gap.rows):
                     timed, seconds = self._timed[position]
                     size = max(1, int(min(wanted * timed / (seconds + 1e-9), 20 * timed, most)))
+                    size = whole_batches(size, self._replicator.batch)
                     rows = gap.rows[start : start + size].copy()
                     yield Job(position, rows, gap.methods, self._seeds_globals)
                     start += size
@@ -161,8 +174,9 @@ class Runner:
         job = finished.job
         problem = None
         if finished.failed_draw:
-            replication, message = finished.failed_draw
-            self._run_here(Job(job.position, np.array([replication]), ()))  # stops, if it fails too
+            unit, message = finished.failed_draw
+            size = self._replicator.batch or 1
+            self._run_here(Job(job.position, unit * size + np.arange(size), ()))  # it may stop
             problem = f"could not draw a data set that this process can ({message})"
         elif not self._pool.stays_here and (changed := self._checker.of_a_worker(finished, worker)):
             failure = next(iter(finished.outputs[changed[0]].failures.values()), None)
@@ -182,12 +196,13 @@ class Runner:
 
     def _stop_at_draw(self, finished: Finished) -> NoReturn:
         assert finished.failed_draw is not None
-        replication, message = finished.failed_draw
-        self._stop(None, finished.job.position, replication, f"draw failed with {message}")
+        self._stop(None, finished.job.position, *finished.failed_draw)
 
-    def _stop(self, method: str | None, position: int, replication: int, problem: str) -> NoReturn:
+    def _stop(self, method: str | None, position: int, unit: int, problem: str) -> NoReturn:
         """Raise an error that has the user's own as its cause, by making that happen once more."""
-        setting = self._replicator.settings[position]
+        replicator = self._replicator
+        setting = replicator.settings[position]
+        replication = unit * (replicator.batch or 1)
         error = InputValueError(
             "draw" if method is None else "methods",
             f"{problem}. To {'repeat that' if method is None else 'get that data set'}, catch this "
@@ -196,7 +211,9 @@ class Runner:
         )
         error.replay = self._replay  # type: ignore[attr-defined]
         try:
-            self._replicator.repeat(setting, replication, method)
+            replicator.repeat(
+                setting, unit, replicator.methods[method] if method else replicator.truth
+            )
         except (Exception, SystemExit) as cause:
             raise error from cause
         raise error

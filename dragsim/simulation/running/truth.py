@@ -1,45 +1,47 @@
-"""A setting's true value, and the names of its components."""
+"""A setting's true value: fixed, a function of each data set, or none."""
 
-from collections.abc import Collection
+import itertools
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from dragsim.arrays import Floats, frozen
-from dragsim.data.names import Names, names_of
+from dragsim.data.names import names_of
 from dragsim.runtime.errors import InputValueError
-from dragsim.simulation.running.arguments import UserFunction, wanted
+from dragsim.runtime.isolation import quiet
+from dragsim.simulation.running.arguments import UserFunction, requires, wanted
+from dragsim.simulation.running.components import Components, as_floats, named_numbers
 from dragsim.simulation.running.grid import GridPoint
-from dragsim.simulation.running.outputs import Components, as_floats
+from dragsim.simulation.running.outputs import KEYS
+from dragsim.simulation.running.replications import Replicator
 
-Truth = Any  # a number, a vector, or a function of a setting
+Truth = Any  # a number, a vector, a function of a setting and perhaps of `data`, or None
+_TRIES = 5  # data sets
 
 
 @dataclass(frozen=True, eq=False)
 class TrueValue:
-    """A number or a vector, with the names of its entries if it has any."""
+    """A setting's truth, and what an estimate of it must look like."""
 
-    values: Floats
-    names: Names | None
-
-    @property
-    def components(self) -> Components:
-        """What an estimate of it must look like."""
-        return Components(self.values.shape, self.names)
+    values: Floats | None  # None if there is none, or if each replication has its own
+    components: Components
 
 
 def truth_function(truth: Truth, factors: Collection[str]) -> UserFunction:
     """Return the truth as a function, which a constant is too."""
-    if callable(truth):
-        return wanted("truth", "truth", truth, factors, first=0, rest=True)
-    return UserFunction(lambda: truth, ())
+    if not callable(truth):
+        return UserFunction(lambda: truth, ())
+    takes_data = "data" not in factors and requires(truth, "data", first=0)
+    found = wanted("truth", "truth", truth, [*factors, *["data"] * takes_data], first=0, rest=True)
+    return replace(found, takes_data=takes_data)
 
 
 def true_value(truth: UserFunction, setting: GridPoint) -> TrueValue:
-    """Return the truth in one setting."""
-    value = truth.function(**{name: setting[name] for name in truth.keywords})
+    """Return the truth in one setting, where it does not vary with the data."""
+    value = truth.function(**truth.arguments(setting))
     array = as_floats(value)
     if array is None:
         with suppress(TypeError, ValueError):
@@ -48,4 +50,43 @@ def true_value(truth: UserFunction, setting: GridPoint) -> TrueValue:
         where = setting.where if truth.keywords else ""
         message = f"truth must be a finite number or vector, not {value!r}{where}"
         raise InputValueError("truth", message)
-    return TrueValue(frozen(array), names_of(value))
+    return TrueValue(frozen(array), Components(array.shape, names_of(value)))
+
+
+def probed(replicator: Replicator, setting: GridPoint) -> Components:
+    """Find an estimate's shape and names from the first truth of the data, or the first output.
+
+    Errors are left for the run to report.
+    """
+    functions = [replicator.truth] if replicator.truth else replicator.methods.values()
+    for unit, function in itertools.product(range(_TRIES), functions):
+        output = None
+        with suppress(Exception, SystemExit), quiet():
+            output = replicator.repeat(setting, unit, function)
+        if isinstance(output, Mapping) and not replicator.truth:
+            keys = [key for key in ("truth", *KEYS) if key in output and key != "df"]
+            if not keys:  # it has only what metrics name
+                return Components()
+            output = output[keys[0]]
+        if components := _of(output, replicator.batch):
+            return components
+        if (
+            replicator.truth
+            and output is not None
+            and named_numbers(output, is_batch=False)[0] is None
+        ):
+            raise InputValueError(
+                "truth", f"truth must give a number or a vector, not {output!r:.60}"
+            )
+    return Components()
+
+
+def _of(value: Any, batch: int | None) -> Components | None:
+    array, names = named_numbers(value, is_batch=bool(batch))
+    if array is None or (not array.ndim and np.isnan(array)):
+        return None
+    shape = array.shape[1:] if batch else array.shape
+    if len(shape) > 1:
+        message = f"an estimate or a truth must be a number or a vector, not of the shape {shape}"
+        raise InputValueError("truth", message)
+    return Components(shape, names if shape else None)
