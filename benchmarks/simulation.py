@@ -151,8 +151,8 @@ def power():
     def rvs(rng, size):
         return rng.normal(0.5, size=(size, 20))
 
-    for reps in (10_000, 200_000):
-        options = {"reps": reps, "batch": 5000, "rng": 0, "workers": 1}
+    for reps in (10_000, 100_000):
+        options = {"reps": reps, "batch": 10_000, "rng": 0, "workers": 1}
         normal = functools.partial(np.random.default_rng(0).normal, 0.5)
         ours, theirs = best_times(
             lambda options=options: str(

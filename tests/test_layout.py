@@ -37,6 +37,7 @@ LAYERS = [
     "theory.distributions",
     "simulation.simulate",
     "simulation.summarise",
+    "simulation.conductor",
     "simulation.precision",
     "simulation.results",
     "simulation.running",

@@ -3,9 +3,8 @@
 import gc
 import hashlib
 import itertools
-import pickle
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FunctionType, ModuleType
 from typing import Any
@@ -29,22 +28,30 @@ _MOST_SEARCHED = 10_000  # objects
 _MOST_IN_ONE = 200  # of a container's items
 
 
-def global_states() -> bytes:
-    """Return the states of both global generators, in a form that can be compared."""
-    return pickle.dumps((np.random.get_state(legacy=False), random.getstate()))
+def _global_states() -> tuple[Any, Any]:
+    return np.random.get_state(legacy=False), random.getstate()
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    if isinstance(first, dict):
+        return all(_are_equal(first[key], second[key]) for key in first)
+    return bool((first == second).all() if isinstance(first, np.ndarray) else first == second)
 
 
 @contextmanager
-def keeping_global_states() -> Iterator[bytes]:
-    """Yield `global_states`, and put them back afterwards."""
-    before = global_states()
+def keeping_global_states() -> Iterator[Callable[[], bool]]:
+    """Yield a function that tells whether the global generators have moved. Then put them back."""
+    before = _global_states()
+
+    def have_moved() -> bool:
+        return not all(map(_are_equal, before, _global_states()))
+
     try:
-        yield before
+        yield have_moved
     finally:
-        if global_states() != before:
-            numpys, pythons = pickle.loads(before)
-            np.random.set_state(numpys)
-            random.setstate(pythons)
+        if have_moved():
+            np.random.set_state(before[0])
+            random.setstate(before[1])
 
 
 def seed_globals(key: str) -> None:

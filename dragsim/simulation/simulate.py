@@ -1,7 +1,6 @@
 """Run a simulation study."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from dragsim import defaults
@@ -12,22 +11,17 @@ from dragsim.runtime.files import PathLike
 from dragsim.runtime.generators import held_generators
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
-from dragsim.runtime.workers.pool import WorkerPool
-from dragsim.simulation.precision import MOST_FOR_A_TARGET, run_in_rounds, targets_of, warn_if_short
+from dragsim.simulation.conductor import Conductor
+from dragsim.simulation.precision import targets_of
 from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
-from dragsim.simulation.results.result import Simulation, replaying
-from dragsim.simulation.results.scenario import Scenario, check_metrics_apply, warn_of_names
-from dragsim.simulation.running.archive import Archive
+from dragsim.simulation.results.result import Simulation
+from dragsim.simulation.results.scenario import warn_of_names
 from dragsim.simulation.running.arguments import UserFunction, factors_taken, named_methods, wanted
 from dragsim.simulation.running.data_sets import MAX_BATCH
 from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
 from dragsim.simulation.running.replications import Replicator
-from dragsim.simulation.running.runner import Runner, WorkersDroppedError
-from dragsim.simulation.running.truth import TrueValue, Truth, probed, true_value, truth_function
+from dragsim.simulation.running.truth import Truth, true_value, truth_function
 from dragsim.simulation.running.tuning import Variants, tuning_of
-
-MAX_ESTIMATES = 100_000_000  # replications × settings × methods × parts of a vector
-
 
 _REPS = defaults.NotGiven(1000)  # which sets no limit to `target_se`
 Function = Callable[..., Any]
@@ -142,7 +136,8 @@ def simulate(
     )
     _check_factors_are_used("grid", settings[0], [drawing, *named.values(), truth_at], own)
     _check_factors_are_used("tuning", tunings[0], list(named.values()), [])
-    seed = Execution.checked(rng, workers, store, scheduler, checks.flag("progress", progress)).seed
+    execution = Execution.checked(rng, workers, store, scheduler, checks.flag("progress", progress))
+    seed = execution.seed
 
     variants = Variants.of(named, tunings)
     levels = {id(value): value for point in (*settings, *tunings) for value in point.values()}
@@ -151,65 +146,18 @@ def simulate(
     replicator = Replicator(
         drawing, variants.methods, settings, [], seed, held, of_data, own_keys(own), batch
     )
-    truths = [
-        TrueValue(None, probed(replicator, setting))
-        if truth is None or of_data
-        else true_value(truth_at, setting)
-        for setting in settings
-    ]
-    replicator = replace(replicator, components=[one.components for one in truths])
-    limit = _most_reps(reps, replicator, has_targets=bool(targets))
+    conductor = Conductor(tunings, variants, own, level, targets, reps, execution)
+    if truth is not None and not of_data:
+        scenarios = conductor.run(
+            replicator, [true_value(truth_at, setting) for setting in settings]
+        )
+    else:
+        scenarios = conductor.run_without_a_fixed_truth(replicator)
 
-    with WorkerPool(replicator, workers, scheduler, Replicator.__module__) as pool:
-        archive = None if store is None else Archive(store, replicator)
-        runner = Runner(replicator, pool, archive, progress, replaying(replicator, settings))
-        runner.reuse(limit)
-
-        def scenarios_of(position: int, count: int) -> list[Scenario]:
-            found = runner.outputs(position, count)
-            return [
-                Scenario(
-                    GridPoint({**settings[position].levels, **tuned.levels}),
-                    truths[position],
-                    {name: found[variant] for name, variant in own_variants.items()},
-                    range(count),
-                    level,
-                ).with_metrics(own, batch)
-                for tuned, own_variants in zip(tunings, variants.names, strict=True)
-            ]
-
-        def run() -> list[Scenario]:
-            count = runner.try_out(limit)
-            if own or truth is None:
-                first = [one for at in range(len(settings)) for one in scenarios_of(at, count)]
-                _check_something_is_measured(first, own)
-            return run_in_rounds(runner, scenarios_of, len(settings), targets, limit)
-
-        try:
-            scenarios = run()
-        except WorkersDroppedError:
-            scenarios = run()
-
-    warn_if_short(scenarios, targets, limit)
     remarks = (*warn_of_names(scenarios), *_on_factors(named), *_on_sharing(tunings[0]))
     return Simulation(
         tuple(scenarios), level, seed, replicator, True, targets or None, remarks, names, batch
     )
-
-
-def _most_reps(reps: int, replicator: Replicator, *, has_targets: bool) -> int:
-    entries = sum(len(one.labels) for one in replicator.components)
-    most = MAX_ESTIMATES // (len(replicator.methods) * entries)
-    limit = checks.integer("reps", reps)
-    if has_targets and reps is _REPS:
-        limit = min(most, MOST_FOR_A_TARGET)
-    if not 2 <= limit <= most:
-        message = f"reps must be from 2 to {most:,} for so many settings and methods, not {limit:,}"
-        raise InputValueError("reps", message)
-    if (replicator.batch or 0) > most:
-        message = f"batch must be at most {most:,} for so many settings and methods"
-        raise InputValueError("batch", message)
-    return limit
 
 
 def _check_factors_are_used(
@@ -221,16 +169,6 @@ def _check_factors_are_used(
         who = "neither draw nor any method" if argument == "grid" else "no method"
         raise InputValueError(
             argument, f"{argument} has the factor {unused[0]!r}, which {who} takes"
-        )
-
-
-def _check_something_is_measured(scenarios: list[Scenario], metrics: list[OwnMetric]) -> None:
-    check_metrics_apply(scenarios, metrics)
-    keys = {key for one in scenarios for each in one.outputs.values() for key in each.values}
-    if not metrics and not keys & {"p_value", "truth"}:
-        raise InputValueError(
-            "truth",
-            'truth is needed to judge estimates. A test needs none, and returns {"p_value": ...}.',
         )
 
 

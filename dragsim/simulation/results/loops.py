@@ -85,11 +85,9 @@ class LoopsFigure:
         steps = np.array([self._steps[one] for one in self._order])
         edges = np.arange(len(steps) + 1)
         for k, (name, levels) in enumerate(self._levels.items()):
-            heights = -k + 0.45 * steps[:, k] / (len(levels) - 1)
+            heights = -k + 0.4 * steps[:, k] / (len(levels) - 1)
             ax.stairs(heights, edges, baseline=None, color="0.35", linewidth=0.8)
-            ax.text(
-                0, 0.52 - k, plot_text(f"{name}, rising: {listed(levels)}", width=150), va="bottom"
-            )
+            ax.text(0, 0.47 - k, plot_text(f"{name} = {listed(levels)}", width=150), va="bottom")
         ax.set(xlim=(0, len(steps)), ylim=(0.9 - len(self._levels), 1))
         ax.set_axis_off()
 

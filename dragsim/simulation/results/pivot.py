@@ -14,6 +14,7 @@ from dragsim.simulation.results.cells import (
 )
 
 MAX_COLUMNS = 200
+_COLUMNS_ON_A_PAGE = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,9 +46,13 @@ class Pivot(Result):
         if columns == "method" and "method" in dimensions({"rows": rows}, known)[0]:
             columns = None  # which was only the default
         down, across = dimensions({"rows": rows, "columns": columns}, known)
-        if len(metrics) > 1 and "metric" not in down + across:
-            across = ("metric", *across)
         figures = list(cells.of(metrics))
+        if len(metrics) > 1 and "metric" not in down + across:
+            width = len({tuple(map(one.text, ("metric", *across))) for one in figures})
+            if width <= _COLUMNS_ON_A_PAGE:
+                across = ("metric", *across)
+            else:
+                down = ("metric", *down)
         left = [name for name in known if name not in down + across]
         down += tuple(name for name in left if len({one.text(name) for one in figures}) > 1)
         if (count := len({tuple(map(one.text, across)) for one in figures})) > MAX_COLUMNS:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -127,18 +128,19 @@ class PivotView(View[Pivot]):
             table.append(Column(header, texts, ", ".join(group)))
         titles = [measure_of(name).title for name in found.metrics]
         what = " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
-        what = what if found.metrics[0] in found.cells.own_metrics else what[0].upper() + what[1:]
+        what = what[0].upper() + what[1:] if what[0].isascii() else what
         title = "; ".join(filter(None, [f"{what} (Monte Carlo standard error)", self._fixed()]))
         return [Table(title, table, len(found.rows))]
 
     def _decimals(self, metric: str) -> int:
-        """Return the decimals at which a metric's least error reads as a number from 3 to 30."""
+        """Return the decimals at which a metric's median error reads as a number from 3 to 30."""
         errors = [one.se for one in self._figures if one.metric == metric and _has_error(one)]
-        return _decimals_for(min(errors)) if errors else 3
+        return _decimals_for(statistics.median(errors)) if errors else 3
 
     def _text(self, cell: FigureCell, decimals: int) -> str:
-        if _has_error(cell):  # a far larger error would only show noise in the further ones
-            decimals = min(decimals, _decimals_for(cell.se) + 1)
+        if _has_error(cell):  # an error of another size still gets from one digit to three
+            own = _decimals_for(cell.se)
+            decimals = min(max(decimals, _decimals_for(3 * cell.se)), own + 1)
         decimals = self.display.decimals(decimals)
         if decimals > 9 and self.display.digits is None:
             return f"{cell.value:.2e} ({cell.se:.0e})"

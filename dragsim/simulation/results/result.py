@@ -211,8 +211,8 @@ class Simulation(ByMethod[Performance]):
             By default your own metrics, or else the MSE.
         rows, columns : str or sequence of str, optional
             Factors, "method", "component" or "metric", the outermost first. Several metrics head
-            the columns unless you place them. Whatever else varies follows in the rows, and what
-            does not goes into the title.
+            the columns if the table then fits a page, and otherwise the rows. Whatever else varies
+            follows in the rows, and what does not goes into the title.
         methods : str or sequence of str, optional
             Only these, in this order.
 

@@ -79,9 +79,9 @@ class Replicator:
     def __call__(self, job: Job) -> Finished:
         """Run a job. If it draws from a global generator, seed that and run it again."""
         held = pickle.dumps(self.held_generators)
-        with _TURNS, generators.keeping_global_states() as before:
+        with _TURNS, generators.keeping_global_states() as have_moved:
             finished = self._run(job)
-            if not job.seeds_globals and generators.global_states() != before:
+            if not job.seeds_globals and have_moved():
                 finished = self._run(replace(job, seeds_globals=True))
         return replace(finished, moved_a_held_generator=pickle.dumps(self.held_generators) != held)
 
@@ -128,8 +128,9 @@ class Replicator:
         draw = self._drawing(setting, seeds_globals=seeds_globals)
         levels = (one for one in setting.values() if not isinstance(one, np.ndarray))
         shared = {id(one): one for one in (*generators.GLOBAL_GENERATORS, *levels)}
-        # A compiled loop over a batch may want arrays that it can write to.
-        own_copy = copy.deepcopy if self.batch else functools.partial(protected, shared=shared)
+        # A Numba function with a signature takes no read-only array.
+        is_compiled = hasattr(function, "py_func")
+        own_copy = copy.deepcopy if is_compiled else functools.partial(protected, shared=shared)
 
         def apply(data: Any, unit: int, is_first: bool) -> Any:
             try:
