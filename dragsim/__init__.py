@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from dragsim.report.result import Result as Result
     from dragsim.runtime.errors import DragsimWarning as DragsimWarning
     from dragsim.runtime.errors import InputError as InputError
+    from dragsim.simulation.asymptotics.asymptotics import asymptotics as asymptotics
+    from dragsim.simulation.asymptotics.result import Asymptotics as Asymptotics
     from dragsim.simulation.results.performance import Performance as Performance
     from dragsim.simulation.results.result import Simulation as Simulation
     from dragsim.simulation.simulate import simulate as simulate
@@ -78,6 +80,8 @@ _HOMES = {
     "selection_curves": "theory.selection.curves",
     "SelectionCurves": "theory.selection.result",
     "simulate": "simulation.simulate",
+    "asymptotics": "simulation.asymptotics.asymptotics",
+    "Asymptotics": "simulation.asymptotics.result",
     "summarise": "simulation.summarise",
     "Simulation": "simulation.results.result",
     "Performance": "simulation.results.performance",

@@ -1,7 +1,7 @@
 """Run a simulation study."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from dragsim import defaults
 from dragsim.report.words import listed
@@ -9,6 +9,7 @@ from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.generators import held_generators
+from dragsim.runtime.isolation import quiet
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
 from dragsim.simulation.conductor import Conductor
@@ -16,6 +17,7 @@ from dragsim.simulation.precision import targets_of
 from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
 from dragsim.simulation.results.result import Simulation
 from dragsim.simulation.results.scenario import warn_of_names
+from dragsim.simulation.rows import Wrapper
 from dragsim.simulation.running.arguments import UserFunction, factors_taken, named_methods, wanted
 from dragsim.simulation.running.data_sets import MAX_BATCH
 from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
@@ -146,6 +148,7 @@ def simulate(
     replicator = Replicator(
         drawing, variants.methods, settings, [], seed, held, of_data, own_keys(own), batch
     )
+    _check_wrappers(replicator)
     conductor = Conductor(tunings, variants, own, level, targets, reps, execution)
     if truth is not None and not of_data:
         scenarios = conductor.run(
@@ -170,6 +173,20 @@ def _check_factors_are_used(
         raise InputValueError(
             argument, f"{argument} has the factor {unused[0]!r}, which {who} takes"
         )
+
+
+def _check_wrappers(replicator: Replicator) -> None:
+    """Show each setting's first data set to the methods that resample its rows."""
+    methods = [one for one in replicator.methods.values() if isinstance(one.function, Wrapper)]
+    for setting in replicator.settings if methods else ():
+        try:
+            with quiet():
+                data = replicator.repeat(setting, 0)
+        except (Exception, SystemExit):  # the run reports an error of `draw` itself
+            return
+        for method in methods:
+            wrapper = cast(Wrapper, method.function)
+            wrapper.check(data, method.arguments(setting), replicator.batch)
 
 
 def _on_sharing(tuned: GridPoint) -> list[str]:

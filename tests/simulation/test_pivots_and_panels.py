@@ -87,3 +87,12 @@ def test_bad_input(result, call, message):
     with pytest.raises(InputError, match=message):
         call(result)
     plt.close("all")
+
+
+def test_the_papers_methods_can_be_drawn_as_loops():
+    methods = {"base": np.mean, "dragging": np.median}
+    grid = {"n": [5, 9], "df": [3, 9]}
+    result = simulate(
+        lambda rng, n, df: rng.standard_t(df, n), methods, 0, grid=grid, reps=20, rng=0
+    )
+    assert result.plot(kind="loops").axes[0].get_legend_handles_labels()[1] == list(methods)

@@ -66,12 +66,13 @@ def figure_title(cells: Cells, what: str, figures: Sequence[FigureCell]) -> str:
 
 
 def method_look(methods: Sequence[str], name: str) -> dict[str, Any]:
-    """Return a method's colour, line and marker. The paper's methods keep their own."""
+    """Return a method's colour, line, marker and label. The paper's methods keep their look."""
     if all(one in TRAITS for one in methods):
-        return TRAITS[name].line() | {"marker": TRAITS[name].marker}
+        return TRAITS[name].line(plot_text(name)) | {"marker": TRAITS[name].marker}
     k = methods.index(name)
     line = ("-", "--", "-.", ":")[k % 4]
-    return {"color": _COLOURS[k % len(_COLOURS)], "linestyle": line, "marker": "os^Dv"[k % 5]}
+    colour = _COLOURS[k % len(_COLOURS)]
+    return {"color": colour, "linestyle": line, "marker": "os^Dv"[k % 5], "label": plot_text(name)}
 
 
 def mark_nominal(ax: "Axes", metric: str, level: float) -> None:
@@ -142,7 +143,6 @@ class MetricFigure:
                 if points:
                     x, y, se = np.transpose(points)
                     look = method_look(methods, name)
-                    look["label"] = plot_text(name)
                     look |= {} if is_numeric else {"linestyle": "none"}
                     ax.errorbar(x, y, 2 * se, capsize=2, elinewidth=0.9, **look)
             if figures:

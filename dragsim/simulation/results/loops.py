@@ -70,13 +70,7 @@ class LoopsFigure:
                     ax.fill_between(
                         edges, low, high, step="post", color=look["color"], alpha=0.2, lw=0
                     )
-                    ax.step(
-                        edges,
-                        np.append(value, value[-1]),
-                        where="post",
-                        label=plot_text(name),
-                        **look,
-                    )
+                    ax.step(edges, np.append(value, value[-1]), where="post", **look)
             mark_nominal(ax, figures[0].metric, figures[0].scenario.level)
             ax.set(ylabel=plot_text(*key, width=30), xticks=[], xlim=(0, len(self._order)))
         self._draw_factors(axes[-1])

@@ -118,7 +118,7 @@ def factors_taken(method: UserFunction) -> list[str]:
     defaults = {name: one[name].default for one in parameters for name in factors if name in one}
     return [
         name
-        if defaults[name] is inspect.Parameter.empty
+        if defaults[name] is inspect.Parameter.empty or defaults[name] is ...
         else f"{name} (in place of its default, {defaults[name]!r:.20})"
         for name in factors
     ]

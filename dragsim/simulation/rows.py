@@ -1,0 +1,102 @@
+"""The rows of a user's data set, and the methods that resample them for a user's function."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from inspect import Parameter, Signature
+from typing import Any
+
+import numpy as np
+
+from dragsim.arrays import Indices
+from dragsim.runtime.errors import InputValueError
+from dragsim.simulation.running.arguments import parameters_of
+
+
+def shape_of(part: Any) -> tuple[int, ...]:
+    """Return the shape of an array, a frame or a list of numbers. Anything else has none."""
+    if isinstance(part, list):
+        return np.shape(np.array(part, dtype=object))
+    return tuple(getattr(part, "shape", ()))
+
+
+def labeled_parts(data: Any, argument: str, axis: int = 0) -> tuple[Any, Any, int]:
+    """Return a data set without any unlabelled rows, those rows or None, and the others' number.
+
+    Rows lie along `axis`. A tuple's third part is unlabelled if it has the first one's columns and
+    another length.
+    """
+    unlabeled = None
+    if isinstance(data, tuple) and len(data) == 3:
+        first, _, third = map(shape_of, data)
+        if len(first) == len(third) > axis and first[axis + 1 :] == third[axis + 1 :]:
+            if first == third:
+                raise InputValueError(
+                    argument,
+                    f"{argument} cannot tell whether the data set's third part is unlabelled, as "
+                    f"it has the first one's shape, {first}. Give it another length, or join them.",
+                )
+            data, unlabeled = data[:2], data[2]
+    return data, unlabeled, row_count(data, argument, axis)
+
+
+def row_count(data: Any, argument: str, axis: int = 0) -> int:
+    """Return the number of rows that all parts of a data set must have."""
+    parts = (
+        data.values() if isinstance(data, Mapping) else data if isinstance(data, tuple) else [data]
+    )
+    lengths = [shape[axis] for shape in map(shape_of, parts) if len(shape) > axis]
+    if not lengths:
+        message = f"{argument} needs rows: an array, a frame or a tuple of them, not {data!r:.40}"
+        raise InputValueError(argument, message)
+    if len(set(lengths)) > 1:
+        message = f"{argument} needs the same rows in each part of a data set, not {lengths}"
+        raise InputValueError(argument, message)
+    return lengths[0]
+
+
+def taken(data: Any, rows: Indices) -> Any:
+    """Return some rows of each part. For a batch, `rows` has those of each data set."""
+    if type(data) is np.ndarray and rows.ndim == 1 and data.ndim:
+        return data.take(rows, axis=0)
+    if isinstance(data, Mapping):
+        return {name: taken(part, rows) for name, part in data.items()}
+    if isinstance(data, tuple):
+        return getattr(data, "_make", tuple)([taken(part, rows) for part in data])
+    if len(shape_of(data)) < rows.ndim:
+        return data
+    if rows.ndim == 2:
+        return data[np.arange(len(rows))[:, None], rows]
+    if hasattr(data, "iloc"):  # formulas and joins go wrong on an index with repeats
+        return data.iloc[rows].reset_index(drop=True)
+    return [data[row] for row in rows] if isinstance(data, list) else data[rows]
+
+
+def later_parameters(function: Any, first: int) -> dict[str, Any]:
+    """Return the defaults of what a function can be given by name after its `first` parameters."""
+    given = function.keywords if isinstance(function, functools.partial) else ()
+    return {
+        one.name: one.default
+        for one in list(parameters_of(function).values())[first:]
+        if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY) and one.name not in given
+    }
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """A method that takes a data set, `rng`, and whatever the user's function within it `takes`."""
+
+    function: Callable[..., Any]
+    takes: Mapping[str, Any]  # the defaults, by name
+
+    def check(self, data: Any, keywords: Mapping[str, Any], batch: int | None) -> None:
+        """Refuse, before the run, a study in which every replication would fail."""
+        raise NotImplementedError
+
+    @property
+    def __signature__(self) -> Signature:
+        defaults = {**self.takes, "rng": Parameter.empty}
+        named = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=defaults[name]) for name in defaults
+        ]
+        return Signature([Parameter("_data", Parameter.POSITIONAL_ONLY), *named])
