@@ -70,8 +70,9 @@ def recorded(part):
 
 
 def tolerance_of(name):
-    own = name.startswith(("exact", "mc", "sweep", "curves", "finite")) and "design" not in name
-    return OWN_KERNELS if own else SOLVERS
+    own = name.startswith(("exact", "mc", "sweep", "curves", "finite"))
+    has_solver = "design" in name or name.startswith("finite_selection")
+    return OWN_KERNELS if own and not has_solver else SOLVERS
 
 
 @every_release

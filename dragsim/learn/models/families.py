@@ -39,6 +39,10 @@ class Family(ABC):
         """Return y − μ(η)."""
         return y - self.mean(eta)
 
+    def residual_and_slope(self, eta: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Return both, for a Newton step."""
+        return self.residual(eta, y), self.slope(eta)
+
 
 class Linear(Family):
     """Least squares: μ = η."""
@@ -78,6 +82,10 @@ class Logistic(Family):
 
     def residual(self, eta: Floats, y: Floats) -> Floats:
         return y * self.mean(-eta) - (1 - y) * self.mean(eta)
+
+    def residual_and_slope(self, eta: Floats, y: Floats) -> tuple[Floats, Floats]:
+        mean, rest = self.mean(eta), self.mean(-eta)
+        return y * rest - (1 - y) * mean, mean * rest
 
 
 class Poisson(Family):

@@ -80,9 +80,9 @@ def maximum_likelihood(
 
     beta = np.zeros(design.shape[1]) if start is None else start
     for _ in range(_MAX_STEPS):
-        eta = design @ beta + offset
-        score = design.T @ (weights * family.residual(eta, y)) - ridge * beta
-        hessian = (design.T * (weights * family.slope(eta))) @ design + ridge * np.eye(beta.size)
+        residuals, slopes = family.residual_and_slope(design @ beta + offset, y)
+        score = design.T @ (weights * residuals) - ridge * beta
+        hessian = (design.T * (weights * slopes)) @ design + ridge * np.eye(beta.size)
         try:
             factor = linalg.cholesky(hessian)
         except linalg.LinAlgError:

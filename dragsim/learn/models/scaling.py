@@ -38,18 +38,10 @@ class Standardiser:
         X = self._coded(X)
         U = self._coded(U)
 
-        self._kept = np.arange(0)
-        self._mean = self._sd = np.empty(0)
-        if X.shape[1]:
-            with np.errstate(invalid="ignore", divide="ignore"):  # a column may be all gaps
-                scaler = StandardScaler(with_mean=False).partial_fit(X)
-                for start in range(0, U.shape[0], _BLOCK):
-                    scaler.partial_fit(U[start : start + _BLOCK])
-            # Gaps that are filled with the mean add rows, and no squares.
-            sd = np.sqrt(scaler.var_ * scaler.n_samples_seen_ / (X.shape[0] + U.shape[0]))
-            self._kept = np.flatnonzero(sd > 1e-14 * np.abs(scaler.mean_))
-            self._mean = scaler.mean_[self._kept]
-            self._sd = sd[self._kept]
+        mean, sd = _moments(X, U)
+        self._kept = np.flatnonzero(sd > 1e-14 * np.abs(mean))
+        self._mean = mean[self._kept]
+        self._sd = sd[self._kept]
         return self._scaled(X), self._scaled(U)
 
     def transform(self, X: Rows) -> Matrix:
@@ -71,6 +63,24 @@ class Standardiser:
         values /= self._sd
         values[np.isnan(values)] = 0
         return np.ascontiguousarray(values)
+
+
+def _moments(X: Matrix, U: Matrix) -> tuple[Floats, Floats]:
+    """Return each column's mean and standard deviation over both samples, with gaps at the mean."""
+    count = X.shape[0] + U.shape[0]
+    blocks = [X, *(U[start : start + _BLOCK] for start in range(0, U.shape[0], _BLOCK))]
+    with np.errstate(invalid="ignore", divide="ignore"):  # a column may be all gaps
+        if sparse.issparse(X):
+            scaler = StandardScaler(with_mean=False)
+            for block in blocks:
+                scaler.partial_fit(block)
+            return scaler.mean_, np.sqrt(scaler.var_ * scaler.n_samples_seen_ / count)
+        known = count - sum(np.isnan(block).sum(axis=0) for block in blocks)
+        mean = sum(np.nansum(block, axis=0) for block in blocks) / known
+        mean += sum(np.nansum(block - mean, axis=0) for block in blocks) / known  # its rounding
+        return mean, np.sqrt(
+            sum(np.nansum((block - mean) ** 2, axis=0) for block in blocks) / count
+        )
 
 
 def _warn_if_apart(columns: dict[str, tuple[Floats, Floats]]) -> None:

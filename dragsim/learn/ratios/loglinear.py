@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
+from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.preprocessing import PolynomialFeatures
 
 from dragsim import defaults
 from dragsim.arrays import Floats
@@ -18,6 +18,14 @@ from dragsim.learn.ratios.base import MAX_BASIS, FunctionRatio
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.theory.finite.effective_rho import REFERENCES
+
+_ADVICE = (
+    'Lower the degree, use fewer columns or basis functions, or use KuLSIF (`ratio="kulsif"`).'
+)
+
+
+class NoSolutionError(InputValueError):
+    """Eq. 2 cannot be solved on these rows."""
 
 
 class LogLinearRatio(FunctionRatio):
@@ -85,37 +93,16 @@ class LogLinearRatio(FunctionRatio):
     def _fit(self, X: Rows, y: ArrayLike | None, U: Rows) -> Floats:
         self._standardiser = Standardiser()
         X, U = self._standardiser.fit_transform(self._features(X), self._features(U))
-        n = X.shape[0]
-        N = U.shape[0]
         size = math.comb(X.shape[1] + int(self.degree), int(self.degree))
         if size > MAX_BASIS:
-            raise _unsolvable(f"the basis has {size:,} functions; {MAX_BASIS:,} is the most")
-        check_dense(2 * n + N, size, "the basis")
+            message = f"the basis has {size:,} functions; {MAX_BASIS:,} is the most. {_ADVICE}"
+            raise InputValueError(None, message)
+        check_dense(2 * X.shape[0] + U.shape[0], size, "the basis")
 
-        reference = [X, U] if self.reference == "pooled" else [U]
-        phi = self._monomials(np.vstack([dense(rows) for rows in (X, *reference)]))
-        is_reference = (np.arange(len(phi)) >= n).astype(np.float64)
-
-        # An orthonormal basis of the same span: duplicated columns and scales no longer matter.
-        gram = phi.T @ phi
-        norms = np.sqrt(np.diag(gram)) + 1e-300
-        whitening = inverse_root(gram / norms / norms[:, None]) / norms[:, None]
-        if whitening.shape[1] > min(n, len(phi) - n):
-            raise _unsolvable(
-                f"the basis has {whitening.shape[1]} functions, too many for {n} labelled and {N} "
-                "unlabelled rows"
-            )
-
-        # Eq. 2, as the score equation of a logistic regression with offset log(N/n).
-        offset = math.log(len(phi) / n - 1)
-        theta = maximum_likelihood(LOGISTIC, phi @ whitening, is_reference, offset=offset)
-        if theta is None:
-            raise _unsolvable(
-                "eq. 2 has no solution: the labelled and unlabelled rows are separable in this "
-                "basis, as when a category occurs in only one of them"
-            )
-        self._theta = whitening @ theta
-        return np.asarray(np.exp(phi[:n] @ self._theta))  # eq. 1
+        X, U = dense(X), dense(U)
+        reference = np.vstack([X, U]) if self.reference == "pooled" else U
+        self._theta, ratios = solved_ratio(X, reference, int(self.degree))
+        return ratios
 
     def _features(self, X: Rows) -> Rows:
         if self.basis is None:
@@ -126,19 +113,45 @@ class LogLinearRatio(FunctionRatio):
             raise InputValueError("basis", message)
         return values.reshape(len(values), -1)
 
-    def _monomials(self, X: Floats) -> Floats:
-        if not X.shape[1]:
-            return np.ones((len(X), 1))
-        return np.asarray(PolynomialFeatures(int(self.degree)).fit_transform(X))
-
     def _evaluate(self, X: Rows) -> Floats:
-        phi = self._monomials(dense(self._standardiser.transform(self._features(X))))
+        phi = monomials(dense(self._standardiser.transform(self._features(X))), int(self.degree))
         return np.asarray(np.exp(phi @ self._theta))  # eq. 1
 
 
-def _unsolvable(problem: str) -> InputValueError:
-    return InputValueError(
-        None,
-        f"{problem}. Lower the degree, use fewer columns or basis functions, or use KuLSIF "
-        '(`ratio="kulsif"`).',
-    )
+def solved_ratio(X: Floats, reference: Floats, degree: int) -> tuple[Floats, Floats]:
+    """Return the θ that solves eq. 2 for standardised rows, and w(x; θ) at each row of X."""
+    n = len(X)
+    phi = monomials(np.vstack([X, reference]), degree)
+    is_reference = (np.arange(len(phi)) >= n).astype(np.float64)
+
+    # An orthonormal basis of the same span: duplicated columns and scales no longer matter.
+    gram = phi.T @ phi
+    norms = np.sqrt(np.diag(gram)) + 1e-300
+    whitening = inverse_root(gram / norms / norms[:, None]) / norms[:, None]
+    if whitening.shape[1] > min(n, len(reference)):
+        raise NoSolutionError(
+            None,
+            f"the basis has {whitening.shape[1]} functions, too many for {n} labelled and "
+            f"{len(reference)} reference rows. {_ADVICE}",
+        )
+
+    # Eq. 2, as the score equation of a logistic regression with offset log(N/n).
+    design = (whitening.T @ phi.T).T  # each column lies together in memory, as the solver likes
+    theta = maximum_likelihood(LOGISTIC, design, is_reference, offset=math.log(len(reference) / n))
+    if theta is None:
+        raise NoSolutionError(
+            None,
+            "eq. 2 has no solution: the labelled and unlabelled rows are separable in this "
+            f"basis, as when a category occurs in only one of them. {_ADVICE}",
+        )
+    theta = whitening @ theta
+    return theta, np.exp(phi[:n] @ theta)  # eq. 1
+
+
+def monomials(X: Floats, degree: int) -> Floats:
+    """Return φ: the constant, and every product of up to `degree` columns."""
+    products: dict[tuple[int, ...], Floats] = {(): np.ones(len(X))}
+    for power in range(1, degree + 1):
+        for columns in combinations_with_replacement(range(X.shape[1]), power):
+            products[columns] = X[:, columns[0]] * products[columns[1:]]
+    return np.array(list(products.values())).T
