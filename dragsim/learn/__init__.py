@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dragsim.learn.dragging.drssl import DensityRatioRegressor as DensityRatioRegressor
     from dragsim.learn.dragging.estimators import DraggingClassifier as DraggingClassifier
     from dragsim.learn.dragging.estimators import DraggingRegressor as DraggingRegressor
+    from dragsim.learn.dragging.functions import methods_for as methods_for
     from dragsim.learn.estimates.estimate import Estimate as Estimate
     from dragsim.learn.inference.infer import infer as infer
     from dragsim.learn.inference.result import Inference as Inference
@@ -49,6 +50,7 @@ _HOMES = {
     "DensityRatioClassifier": "learn.dragging.drssl",
     "DraggingRegressor": "learn.dragging.estimators",
     "DraggingClassifier": "learn.dragging.estimators",
+    "methods_for": "learn.dragging.functions",
     "BlendingRegressor": "learn.blending.estimators",
     "BlendingClassifier": "learn.blending.estimators",
     "quiz_blend": "learn.blending.quiz",

@@ -30,7 +30,7 @@ def check_ratio(ratio: RatioChoice) -> None:
 
 
 def fitted_ratio(
-    ratio: RatioChoice, X: Rows, y: Targets, U: Rows, *, classes: bool
+    ratio: RatioChoice, X: Rows, y: Targets, U: Rows, *, classes: bool | None
 ) -> tuple[DensityRatio, Floats]:
     """Fit a copy of a checked ratio. Return it, and weights that are at least 0 with mean 1."""
     if isinstance(ratio, FrozenEstimator):
@@ -42,7 +42,7 @@ def fitted_ratio(
             "first, or give a ratio of your own that takes it as it is.",
         )
     copy = RATIOS[ratio]() if isinstance(ratio, str) else clone(ratio, safe=False)
-    if isinstance(copy, CalibratedRatio) and copy.task == "auto":
+    if isinstance(copy, CalibratedRatio) and copy.task == "auto" and classes is not None:
         copy.set_params(task=task_name(classes=classes))
     copy.fit(X, y, X_unlabeled=U)
     if isinstance(copy, Ratio):

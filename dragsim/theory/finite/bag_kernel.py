@@ -120,6 +120,20 @@ def refit_bags(
             bagged[r, bag], dragged[r, bag] = _one_bag(state, table, size)
 
 
+@kernel("void(npy_rng, f8[::1], i8[:, ::1])")
+def bootstrap_rows(rng: np.random.Generator, weights: Floats, rows: Indices) -> None:
+    """Draw each bag's rows with chances in proportion to the weights (eq. 12)."""
+    n = weights.size
+    keep = np.empty(n)
+    alias = np.empty(n, np.int64)
+    alias_table(weights, keep, alias)
+    for bag in range(rows.shape[0]):
+        for place in range(rows.shape[1]):
+            u = rng.random() * n  # its whole part picks a row, and the rest perhaps the alias
+            row = int(u)
+            rows[bag, place] = row + (u - row >= keep[row]) * (alias[row] - row)
+
+
 @helper
 def _systematic(order: Indices, chances: Floats, start: float, rows: Indices) -> None:
     """Lay the rows' chances end to end, and take the rows at start, start + 1, and so on."""
