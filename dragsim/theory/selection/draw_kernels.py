@@ -1,6 +1,7 @@
-"""The Numba kernels before and after a rule: correlate the normal draws, and sum the errors.
+"""The Numba kernels before and after a rule: draw and correlate the normals, and sum the errors.
 
-BLAS could do their products, but its own threads would hold up ours.
+Their loops run along the draws, in vector lanes. BLAS could do their products, but its own threads
+would hold up ours.
 """
 
 import numpy as np
@@ -9,19 +10,35 @@ from dragsim.arrays import Floats
 from dragsim.runtime.jit import kernel, vectorised
 
 
-@kernel("void(f8[:, ::1], f8[:, ::1], f8[:, :, ::1])")
-def correlate(normals: Floats, spread: Floats, out: Floats) -> None:
-    """Write spread·normals[i] into out[i, 0], and its negative into out[i, 1] if there is one.
+@kernel("void(npy_rng, f8[::1])")
+def draw_normals(rng: np.random.Generator, out: Floats) -> None:
+    """Write the numbers of `rng.standard_normal`, sooner than NumPy does."""
+    for i in range(out.size):
+        out[i] = rng.standard_normal()
 
-    `spread` is a lower triangle.
+
+@kernel("void(f8[:, :, ::1], f8[:, ::1], f8[:, :, ::1])")
+def correlate(normals: Floats, spread: Floats, out: Floats) -> None:
+    """Write W = spread·normals[i, k] into out[:, k, i], for a lower triangle `spread`.
+
+    If `out` has twice as many bags, each W is followed by −W.
     """
-    for i in range(normals.shape[0]):
-        for j in range(spread.shape[0]):
-            total = 0.0
+    draws, bags, p = normals.shape
+    signs = out.shape[1] // bags
+    omega = np.empty((p, draws))
+    for bag in range(bags):
+        for j in range(p):
+            W = out[j, signs * bag]
+            for i in range(draws):
+                omega[j, i] = normals[i, bag, j]
+                W[i] = 0.0
             for k in range(j + 1):
-                total += spread[j, k] * normals[i, k]
-            out[i, out.shape[1] - 1, j] = -total
-            out[i, 0, j] = total
+                weight = spread[j, k]
+                for i in range(draws):
+                    W[i] += weight * omega[k, i]
+            if signs == 2:
+                for i in range(draws):
+                    out[j, 2 * bag + 1, i] = -W[i]
 
 
 @vectorised
@@ -29,11 +46,10 @@ def _add_term(
     b: float, first: Floats, second: Floats, kept: Floats, other_kept: Floats, j: int, sums: Floats
 ) -> None:
     errors = errors2 = products = products2 = shares = shares2 = 0.0
-    column = np.uint64(j)  # unsigned, to spare the tests for a negative index
-    for i in range(first.shape[0]):
-        one = first[i, column] - b
-        other = second[i, column] - b
-        share = (kept[i, column] + other_kept[i, column]) / 2
+    for i in range(first.shape[1]):
+        one = first[j, i] - b
+        other = second[j, i] - b
+        share = (kept[j, i] + other_kept[j, i]) / 2
         errors += (one + other) / 2
         errors2 += ((one + other) / 2) ** 2
         products += one * other
@@ -60,20 +76,18 @@ def add_errors(
 ) -> None:
     """Write each draw's (Ĝ₁ − b)ᵀ·loss·(Ĝ₂ − b), and the sums of each coefficient's terms.
 
+    The draws are along the last axis.
     `sums[0]` gets the error, the product of the errors and the share kept; `sums[1]` their squares.
     """
-    p = b.size
-    for j in range(p):
-        _add_term(b[j], first, second, first_kept, second_kept, j, sums)
-    ours = np.empty((p, first.shape[0]))
-    theirs = np.empty((p, first.shape[0]))
-    for i in range(first.shape[0]):
+    for i in range(losses.size):
         losses[i] = 0.0
-        for k in range(p):
-            ours[k, i] = first[i, k] - b[k]
-            theirs[k, i] = second[i, k] - b[k]
-    for j in range(p):
+    for j in range(b.size):
+        _add_term(b[j], first, second, first_kept, second_kept, j, sums)
         for k in range(j + 1):
             weight = loss[j, k] / 2 if j == k else loss[j, k]  # the loss is symmetric
-            for i in range(first.shape[0]):
-                losses[i] += weight * (ours[j, i] * theirs[k, i] + ours[k, i] * theirs[j, i])
+            bj, bk = b[j], b[k]
+            for i in range(losses.size):
+                losses[i] += weight * (
+                    (first[j, i] - bj) * (second[k, i] - bk)
+                    + (first[k, i] - bk) * (second[j, i] - bj)
+                )

@@ -1,10 +1,9 @@
 """Simulate the limit experiment with p coefficients, in blocks of draws."""
 
-import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,13 +12,21 @@ from dragsim.methods import Method
 from dragsim.runtime.progress import progress_bar
 from dragsim.runtime.seeds import stream
 from dragsim.runtime.threads import checkpoint, thread_map
-from dragsim.theory.selection.draw_kernels import add_errors, correlate
+from dragsim.theory.selection.draw_kernels import add_errors, correlate, draw_normals
 from dragsim.theory.selection.problem import Problem
 from dragsim.theory.selection.result import Risks, SelectionCurves, SelectionSetting
-from dragsim.theory.selection.rules import MOST_TABULATED, Applied, OwnSelector, Selector
+from dragsim.theory.selection.rules import (
+    MOST_TABULATED,
+    Applied,
+    OwnSelector,
+    Selector,
+    takes_draws_last,
+)
 
 _PAIRS = 2  # of bags ±W, in each of the two means that stand for infinitely many
 _BLOCK_COST = 250_000  # of one call of a rule, in the units of `cost`
+_BLOCK_BYTES = 2**22  # about what a block's arrays take
+_Order = Literal["C", "F"]
 
 
 def cost(problem: Problem, rule: object) -> float:
@@ -38,6 +45,7 @@ class _Fits:
     bags: int | None
     size: float  # f with replacement, and f/(1 − f) without
     rule: Applied
+    order: _Order  # in memory, of the Z and W that the rule takes without a copy
 
 
 class LimitExperiment:
@@ -64,6 +72,7 @@ class LimitExperiment:
         self._loss = procedure.loss(problem) * self._square
         self._add_errors = add_errors()
         self._correlate = correlate()
+        self._draw_normals = draw_normals()
         self._plain_spread = np.linalg.cholesky(problem.V1 / self._square)
         spreads = {id(V): np.linalg.cholesky(V / self._square) for V in weighted}
         rules = {one.name: self._rule(one) for one in methods}
@@ -89,48 +98,59 @@ class LimitExperiment:
         spreads = {"1": self._plain_spread, "rho": weighted_spread}
         v, tau, f = method.traits.v, method.traits.tau, own.bag_fraction
         size = f if own.replace else f / (1 - f)
-        return _Fits(spreads[v], None if tau is None else spreads[tau], own.bags, size, rule)
+        order: _Order = "F" if takes_draws_last(own.rule, len(self._units)) else "C"
+        return _Fits(spreads[v], None if tau is None else spreads[tau], own.bags, size, rule, order)
 
     def _block(self, rng: np.random.Generator, draws: int) -> tuple[Floats, Floats, Floats]:
         """Return the sums of the losses, of their products, and of each coefficient's terms."""
         p = len(self._units)
-        xi = rng.standard_normal((draws, p))
 
-        def correlated(normals: Floats, spread: Floats, signs: int) -> Floats:
-            out = np.empty((len(normals), signs, p))
-            self._correlate(normals, spread, out)
+        def normals(*shape: int) -> Floats:
+            out = np.empty(shape)
+            self._draw_normals(rng, out.reshape(-1))
             return out
+
+        xi = normals(draws, 1, p)
+        after_xi = rng.bit_generator.state
+
+        def correlated(standard: Floats, spread: Floats, bags: int, order: _Order) -> Floats:
+            out = np.empty((p, bags, draws))
+            self._correlate(standard, spread, out)
+            return np.asarray(out.T, order=order)
 
         @_once_for_each
         def noise(spread: Floats) -> Floats:
-            return correlated(xi, spread, 1)[:, 0]
+            return correlated(xi, spread, 1, "F")[:, 0]
 
         @functools.cache
         def omega(bags: int | None) -> Floats:
-            return copy.deepcopy(rng).standard_normal((draws * (bags or 2 * _PAIRS), p))
+            rng.bit_generator.state = after_xi
+            return normals(1, draws, bags, p) if bags else normals(2, draws, _PAIRS, p)
 
         @_once_for_each
-        def sets_of_bags(spread: Floats | None, bags: int | None, size: float) -> Sequence[Floats]:
+        def sets_of_bags(
+            spread: Floats | None, bags: int | None, size: float, order: _Order
+        ) -> Sequence[Floats]:
             """Return the bags' W. For infinitely many, two independent sets of pairs ±W.
 
             Given Z, each set's mean is unbiased, so the product of their errors is unbiased for the
             square of the error with infinitely many.
             """
             if spread is None:
-                return [np.zeros((draws, 1, p))]
-            W = correlated(omega(bags), spread / np.sqrt(size), 1 if bags else 2)
-            return list(W.reshape(-1, draws, bags or 2 * _PAIRS, p))
+                return [np.zeros((draws, 1, p), order=order)]
+            scaled = spread / np.sqrt(size)
+            return [correlated(one, scaled, bags or 2 * _PAIRS, order) for one in omega(bags)]
 
         losses = np.empty((len(self._scale), len(self._methods), draws))
         sums = np.zeros((*losses.shape[:2], 2, 3, p))
         for s, scale in enumerate(self._scale):
             b = scale * self._problem.b / self._units
-            centres = np.tile(b, (draws, 1))  # adding it to each short row would be slow
             for m, fits in enumerate(self._fits[s]):
                 checkpoint()
-                Z = centres + noise(fits.spread)
+                Z = np.asarray(b + noise(fits.spread), order=fits.order)
                 found = [
-                    fits.rule(Z, W) for W in sets_of_bags(fits.bag_spread, fits.bags, fits.size)
+                    [np.ascontiguousarray(one.T) for one in fits.rule(Z, W)]
+                    for W in sets_of_bags(fits.bag_spread, fits.bags, fits.size, fits.order)
                 ]
                 (first, first_kept), (second, second_kept) = found[0], found[-1]
                 self._add_errors(
@@ -149,6 +169,9 @@ class LimitExperiment:
         def block(start: int) -> tuple[Floats, Floats, Floats]:
             return self._block(stream(seed, start), min(size, draws - start))
 
+        # Once glibc has freed an array this large, it keeps a block's memory for the next block.
+        # Otherwise each block gets its pages anew from the system, in a fifth of the run's time.
+        np.empty(_BLOCK_BYTES, np.uint8)
         totals: list[Any] = [0.0, 0.0, 0.0]
         with progress_bar("Draws", len(starts), enabled=progress) as advance:
             for sums in thread_map(block, starts, 1 if has_own_rule else workers):

@@ -256,40 +256,49 @@ def bagged_rule(
                 shares[i, j] += share * kept[j]
 
 
-@kernel("void(f8[::1], f8[:, :, ::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], f8[:, ::1])")
+@inlined
+def _add_refits(z: Floats, refits: Floats, slots: Indices, means: Floats) -> None:
+    """Add eight coefficients of each draw's A_S·Z. Their sums stay in registers."""
+    for i in range(slots.size):
+        A = refits[np.uint64(slots[i])]  # unsigned, to spare the test for a negative index
+        b0, b1, b2, b3 = means[0, i], means[1, i], means[2, i], means[3, i]
+        b4, b5, b6, b7 = means[4, i], means[5, i], means[6, i], means[7, i]
+        for k in range(len(z)):
+            b0 += A[k, 0] * z[k, i]
+            b1 += A[k, 1] * z[k, i]
+            b2 += A[k, 2] * z[k, i]
+            b3 += A[k, 3] * z[k, i]
+            b4 += A[k, 4] * z[k, i]
+            b5 += A[k, 5] * z[k, i]
+            b6 += A[k, 6] * z[k, i]
+            b7 += A[k, 7] * z[k, i]
+        means[0, i], means[1, i], means[2, i], means[3, i] = b0, b1, b2, b3
+        means[4, i], means[5, i], means[6, i], means[7, i] = b4, b5, b6, b7
+
+
+@kernel("void(f8[::1], f8[:, :, :, ::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], f8[:, ::1])")
 def bagged_hard_rule(
     limits: Floats, refits: Floats, estimates: Floats, bags: Floats, means: Floats, shares: Floats
 ) -> None:
     """Do what `bagged_rule` does for the hard rule, but sooner, from a table of each A_Sᵀ.
 
-    The table's rows are padded to a multiple of 4, so that four sums at a time stay in registers.
+    The draws are along the last axis, as in `estimates[j, i]` and `bags[j, k, i]`.
+    `refits[g, slot]` has the columns 8g to 8g + 7, and `means` has a row for each column.
     """
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    p = np.uint64(limits.size)
-    z = np.empty(limits.size)
-    total = np.zeros(refits.shape[2])
+    p, draws = estimates.shape
+    z = np.empty((p, draws))
+    slots = np.empty(draws, np.int64)
     share = 1 / bags.shape[1]
-    for i in range(estimates.shape[0]):
-        for bag in range(bags.shape[1]):
-            slot = np.uint64(0)
-            for j in range(p):
-                z[j] = estimates[i, j] + bags[i, bag, j]
-                is_dropped = abs(z[j]) <= limits[j]
-                slot |= np.uint64(is_dropped) << np.uint64(j)
-                shares[i, j] += share * (1 - is_dropped)
-            first = np.uint64(0)
-            while first < p:
-                a = b = c = d = 0.0
-                for k in range(p):
-                    a += refits[slot, k, first] * z[k]
-                    b += refits[slot, k, first + one] * z[k]
-                    c += refits[slot, k, first + two] * z[k]
-                    d += refits[slot, k, first + three] * z[k]
-                total[first] += a
-                total[first + one] += b
-                total[first + two] += c
-                total[first + three] += d
-                first += four
+    for bag in range(bags.shape[1]):
+        for i in range(draws):
+            slots[i] = 0
         for j in range(p):
-            means[i, j] = share * total[j]
-            total[j] = 0.0
+            limit = limits[j]
+            for i in range(draws):  # in vector lanes
+                fit = estimates[j, i] + bags[j, bag, i]
+                is_dropped = abs(fit) <= limit  # |Zⱼ + Wⱼ| ≤ c·√Vⱼⱼ
+                slots[i] |= is_dropped << j
+                shares[j, i] += 0.0 if is_dropped else share
+                z[j, i] = share * fit  # so that the refits add up to their mean
+        for group in range(len(refits)):
+            _add_refits(z, refits[group], slots, means[8 * group :])

@@ -33,6 +33,11 @@ def check_rule(rule: object, droppable: int) -> str:
     return name
 
 
+def takes_draws_last(rule: object, p: int) -> bool:
+    """Tell whether a rule's kernel has the draws along the last axis, as in Fortran's order."""
+    return rule == "hard" and p <= MOST_TABULATED
+
+
 class Selector:
     """A built-in rule whose tests are at the variance V. Coefficients in `keep` always stay."""
 
@@ -60,7 +65,7 @@ class Selector:
         tables[:, 0] = -inverse(H), self._V
         if is_table:
             kernels.tabulate()(*tables)
-        if is_table and self._rule == "hard":
+        if takes_draws_last(self._rule, p):
             return _tabulated_hard_rule(limits, tables[0])
         kernel = kernels.bagged_rule()
 
@@ -94,13 +99,15 @@ def _tabulated_hard_rule(limits: Floats, models: Floats) -> Applied:
     p = len(limits)
     is_dropped = np.arange(2**p)[:, None] >> np.arange(p) & 1
     refits = (np.eye(p) + is_dropped[:, :, None] * models) * (1 - is_dropped[:, None, :])  # A_Sᵀ
-    refits = np.pad(refits, ((0, 0), (0, 0), (0, -p % 4)))
+    refits = np.pad(refits, ((0, 0), (0, 0), (0, -p % 8)))
+    groups = np.array(np.split(refits, refits.shape[2] // 8, axis=2))
     kernel = kernels.bagged_hard_rule()
 
     def applied(estimates: Floats, bags: Floats) -> tuple[Floats, Floats]:
-        means, shares = np.zeros((2, *estimates.shape))
-        kernel(limits, refits, estimates, bags, means, shares)
-        return means, shares
+        Z, W = np.ascontiguousarray(estimates.T), np.ascontiguousarray(bags.T)
+        means, shares = np.zeros((refits.shape[2], Z.shape[1])), np.zeros(Z.shape)
+        kernel(limits, groups, Z, W, means, shares)
+        return means[:p].T, shares.T
 
     return applied
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from dragsim import InputError, Problem, exact_curves, selection_curves
+from dragsim import InputError, Method, Problem, exact_curves, selection_curves
 from dragsim.methods import METHODS
 from dragsim.traits import FOUR
 
@@ -93,6 +93,14 @@ def test_neither_units_nor_workers_matter(rule):
     np.testing.assert_allclose(after["dragging"].risk, before["dragging"].risk)
     np.testing.assert_allclose(after["dragging"].bias, before["dragging"].bias * units)
     assert selection_curves(old, **options, workers=2).to_json() == before.to_json()
+
+
+def test_a_methods_draws_do_not_depend_on_the_other_methods():
+    few = Method("few", like="bagging", bags=3)
+    options = {"scale": 1, "draws": 100, "rng": 0}
+    alone = selection_curves(FOUR_TERMS, methods=[few], **options)
+    second = selection_curves(FOUR_TERMS, methods=["bagging", few], **options)
+    np.testing.assert_allclose(second["few"].risk, alone["few"].risk)
 
 
 def test_a_focus_and_a_rule_of_ones_own():

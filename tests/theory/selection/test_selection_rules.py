@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
-from dragsim.theory.selection.draw_kernels import add_errors, correlate
+from dragsim.runtime.seeds import stream
+from dragsim.theory.selection.draw_kernels import add_errors, correlate, draw_normals
 from dragsim.theory.selection.rules import Selector
 
 
@@ -98,6 +99,17 @@ def test_many_coefficients(rule, p):
     np.testing.assert_allclose(found[0], TWINS[rule](z, 1.96, V, H, [0]), atol=1e-8)
 
 
+@pytest.mark.parametrize("p", [1, 8, 9, 10])
+def test_the_hard_rule_in_vector_lanes_and_groups_of_eight(p):
+    rng = np.random.default_rng(0)
+    V, H = definite(rng, p), definite(rng, p)
+    Z, W = 3 * rng.normal(size=(37, p)), rng.normal(size=(37, 3, p))
+    means, shares = Selector("hard", 1.96, V, []).for_one_loss(H)(Z, W)
+    expected = np.apply_along_axis(hard, 2, Z[:, None] + W, 1.96, V, H, [])
+    np.testing.assert_allclose(means, expected.mean(axis=1), atol=1e-8)
+    np.testing.assert_allclose(shares, (expected != 0).mean(axis=1))
+
+
 def test_the_lasso_with_many_coefficients_is_scikit_learns():
     rng = np.random.default_rng(0)
     H, z = definite(rng, 50), 2 * rng.normal(size=50)
@@ -114,7 +126,8 @@ def test_the_sums_agree_with_their_twin():
     b, loss = rng.normal(size=3), definite(rng, 3)
     first, second, first_kept, second_kept = rng.random((4, 20, 3))
     losses, sums = np.empty(20), np.zeros((2, 3, 3))
-    add_errors()(b, loss, first, second, first_kept, second_kept, losses, sums)
+    draws_last = (one.T.copy() for one in (first, second, first_kept, second_kept))
+    add_errors()(b, loss, *draws_last, losses, sums)
     terms = np.array(
         [(first + second) / 2 - b, (first - b) * (second - b), (first_kept + second_kept) / 2]
     )
@@ -122,8 +135,19 @@ def test_the_sums_agree_with_their_twin():
     np.testing.assert_allclose(sums, [terms.sum(axis=1), (terms**2).sum(axis=1)])
 
 
-def test_the_correlated_draws_agree_with_their_twin():
+@pytest.mark.parametrize("signs", [[1], [1, -1]])
+def test_the_correlated_draws_agree_with_their_twin(signs):
     rng = np.random.default_rng(0)
-    normals, spread, out = rng.normal(size=(5, 3)), np.tril(definite(rng, 3)), np.empty((5, 2, 3))
+    normals, spread = rng.normal(size=(37, 2, 3)), np.tril(definite(rng, 3))
+    out = np.empty((3, 2 * len(signs), 37))
     correlate()(normals, spread, out)
-    np.testing.assert_allclose(out, np.stack([normals @ spread.T, -normals @ spread.T], axis=1))
+    expected = [sign * normals[:, bag] @ spread.T for bag in range(2) for sign in signs]
+    np.testing.assert_allclose(out.T, np.stack(expected, axis=1))
+
+
+def test_the_normal_draws_are_numpys():
+    ours, numpys = stream(0), stream(0)
+    out = np.empty(100_000)  # enough to reach the tails, which have a method of their own
+    draw_normals()(ours, out)
+    np.testing.assert_allclose(out, numpys.standard_normal(out.size), rtol=1e-14)
+    assert ours.random() == numpys.random()
