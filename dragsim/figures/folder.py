@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from dragsim.figures import finite, lecture, limit, selection, study
+from dragsim.figures import estimators, finite, lecture, limit, selection, study
 from dragsim.figures.recipe import Numbers, Recipe
 from dragsim.report import style
 from dragsim.report.formats import jsonable
@@ -20,7 +20,7 @@ from dragsim.runtime.progress import progress_bar
 FORMAT_VERSION = 1
 RECIPES = {
     recipe.name: recipe
-    for module in (limit, finite, selection, lecture, study)
+    for module in (limit, finite, selection, estimators, lecture, study)
     for recipe in module.RECIPES
 }
 
