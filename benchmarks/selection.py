@@ -193,7 +193,7 @@ def command():
 
 
 def findings():
-    """Write the table that docs/findings.md and figures/selection.png show."""
+    """Write the table that docs/findings-estimators.md and figures/selection.png show."""
     warnings.filterwarnings("ignore", "The table's")
     rows = []
     for table in TABLES:

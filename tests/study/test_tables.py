@@ -1,4 +1,4 @@
-"""What docs/findings.md says of the committed tables and of the published ones."""
+"""What docs/findings-predictions.md says of the committed tables and of the published ones."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""One test for each row of the table of claims in docs/findings.md."""
+"""One test for each row of the table of claims in docs/findings-theory.md."""
 
 import itertools
 import math
@@ -40,7 +40,7 @@ def test_dragging_can_be_worse_than_bagging():
     assert wins("bagging", "dragging", c=3.36) != []
     assert wins("bagging", "dragging", c=4) == [near(0.567, 2.839)]
     assert wins("bagging", "dragging", rule="soft") == [pytest.approx((0.86, 2.50), abs=5e-3)]
-    assert wins("bagging", "dragging", rule="scad") != []
+    assert wins("bagging", "dragging", rule="scad") == [pytest.approx((0.94, 2.25), abs=5e-3)]
 
 
 def test_dr_ssl_is_not_safe_with_the_papers_test():
