@@ -58,6 +58,8 @@ def mean_estimate(blocks: Iterable[Sequence[Any] | Floats]) -> Any:
 def _estimate(output: Any) -> Any:
     """Of a dict of outputs, only the estimate can be averaged: a bag's se is not the mean's."""
     if isinstance(output, Mapping) and not output.keys().isdisjoint(KEYS):
+        if "estimate" not in output:
+            raise InputValueError("estimator", "the estimator returned no estimate to average")
         return output["estimate"]
     return output
 
@@ -76,29 +78,21 @@ def _aligned(output: Any, shape: tuple[int, ...], names: Any) -> Any:
     return values if own == names else values[order]
 
 
-def compiled_estimates(
-    estimator: Any, parts: Sequence[Floats], later: tuple[Any, ...]
-) -> Sequence[Any] | Floats:
-    """Apply a Numba function to stacked bags. The first shows what it returns."""
-    first = estimator(*(part[0] for part in parts), *later)
-    is_array = isinstance(first, np.ndarray) and first.dtype.kind in "fiub"
-    if not (estimator.nopython_signatures and (is_array or isinstance(first, float | int))):
-        return [
-            first,
-            *(estimator(*bag, *later) for bag in zip(*(one[1:] for one in parts), strict=True)),
-        ]
-    estimates = np.empty((len(parts[0]), *np.shape(first)))
-    estimates[0] = first
-    _loop(len(parts))(estimator, parts[0], parts[-1], later, estimates)
-    return estimates
+def can_be_compiled(estimator: Any, output: Any) -> bool:
+    """Tell whether a Numba function runs without Python, and returns plain numbers."""
+    is_array = isinstance(output, np.ndarray) and output.dtype.kind in "fiub"
+    return bool(estimator.nopython_signatures) and (is_array or isinstance(output, float | int))
 
 
 @functools.cache
-def _loop(parts: int) -> Callable[..., None]:
+def compiled_loop(parts: int) -> Callable[..., None]:
     """Return the loop over all bags but the first, which Numba compiles for each estimator."""
 
-    def over_bags(estimator: Any, X: Floats, y: Floats, later: Any, estimates: Floats) -> None:
+    def over_bags(
+        estimator: Any, X: Floats, y: Floats, later: Any, ones: Floats, estimates: Floats
+    ) -> None:
         for bag in range(1, len(estimates)):
+            ones[:] = 1  # any weights among the `later` arguments
             if parts == 1:
                 estimates[bag] = estimator(X[bag], *later)
             else:

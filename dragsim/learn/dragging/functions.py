@@ -1,8 +1,9 @@
 """The paper's methods around any estimator that a user writes as a function."""
 
+import copy
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,12 @@ import numpy as np
 from dragsim import defaults
 from dragsim.arrays import Floats, Indices
 from dragsim.data.frames import Rows
-from dragsim.learn.dragging.function_bags import blocks_of_bags, compiled_estimates, mean_estimate
+from dragsim.learn.dragging.function_bags import (
+    blocks_of_bags,
+    can_be_compiled,
+    compiled_loop,
+    mean_estimate,
+)
 from dragsim.learn.dragging.function_weights import (
     Weigher,
     fixed_ratio,
@@ -219,25 +225,37 @@ class _Applied(Wrapper):
                 [self._refitted(labeled, bag, weigher, keywords) for bag in block]
                 for block in blocks
             )
-        if self.needs_weights:
-            keywords["weights"] = np.ones(size)
         return mean_estimate(self._estimates(labeled, block, keywords) for block in blocks)
 
     def _refitted(
         self, labeled: tuple[Any, ...], bag: Indices, weigher: Weigher, keywords: dict[str, Any]
     ) -> Any:
         weights = or_uniform(weigher.solve(bag), len(bag))
-        return self.function(*taken(labeled, bag), **keywords, weights=weights)
+        return copy.copy(self.function(*taken(labeled, bag), **keywords, weights=weights))
 
     def _estimates(
         self, labeled: tuple[Any, ...], block: Indices, keywords: dict[str, Any]
     ) -> Sequence[Any] | Floats:
         """Return the estimate in each bag of a block."""
+        size = block.shape[1]
+
+        def on_one(bag: Iterable[Any]) -> Any:
+            """The estimator may change its weights, and may fill one array with every answer."""
+            if self.needs_weights:
+                keywords["weights"] = np.ones(size)
+            output = self.function(*bag, **keywords)
+            return output if isinstance(output, float) else copy.copy(output)
+
         if not all(type(part) is np.ndarray and part.ndim for part in labeled):
-            return [self.function(*taken(labeled, bag), **keywords) for bag in block]
+            return [on_one(taken(labeled, bag)) for bag in block]
         stacked = [part.take(block, axis=0) for part in labeled]
-        if self.compiled_defaults is not None:
-            later = list(self.compiled_defaults.items())[len(labeled) :]
-            values = tuple(keywords.get(name, default) for name, default in later)
-            return compiled_estimates(self.function, stacked, values)
-        return [self.function(*bag, **keywords) for bag in zip(*stacked, strict=True)]
+        bags = zip(*stacked, strict=True)
+        first = on_one(next(bags))
+        if self.compiled_defaults is None or not can_be_compiled(self.function, first):
+            return [first, *map(on_one, bags)]
+        later = list(self.compiled_defaults.items())[len(labeled) :]
+        values = tuple(keywords.get(name, default) for name, default in later)
+        estimates = np.full((len(block), *np.shape(first)), first, dtype=np.float64)
+        ones = keywords.get("weights", np.ones(0))
+        compiled_loop(len(labeled))(self.function, stacked[0], stacked[-1], values, ones, estimates)
+        return estimates

@@ -172,6 +172,18 @@ def test_a_numba_function_gives_the_numbers_of_its_python_twin():
     assert estimates(study) == pytest.approx(estimates(twin), rel=1e-12)
 
 
+@pytest.mark.parametrize("compiled", [lambda function: function, numba.njit])
+def test_no_bag_sees_what_the_estimator_did_to_another(compiled):
+    def untidy(rows, weights, out):
+        weights *= rows
+        out[0] = weights.mean()
+        return out
+
+    rows = np.arange(9.0)
+    found = apply(compiled(untidy), "bagging", rows, keywords={"out": np.zeros(1)})
+    assert found == pytest.approx([apply(np.mean, "bagging", rows)])
+
+
 @given(n=st.integers(2, 30), bags=st.integers(1, 9), seed=st.integers(0, 99))
 @settings(max_examples=20, deadline=None)
 def test_frames_get_the_bags_of_arrays_and_rows_stay_together(n, bags, seed):
