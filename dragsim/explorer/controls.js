@@ -2,11 +2,13 @@
 
 import { byId, CONFIG, update, write } from "./config.js";
 import { fractionRange, READERS, toAddress } from "./state.js";
-import { lineOf, paint, path, shape } from "./svg.js";
+import { lineOf, paint, path, shape, ticks } from "./svg.js";
 
 /** @import {State} from "./config.js" */
 /** @import {Attributes} from "./svg.js" */
 
+/** The settings that have a field and a slider. */
+export const NUMBERS = /** @type {const} */ (["rho", "c", "bag_fraction", "b"]);
 const BAG_STOPS = [1, 2, 3, 5, 10, 25, 50, 100, 1000, null];
 /** @type {[string, Partial<State>][]} */
 const PRESETS = [
@@ -29,7 +31,7 @@ const PRESETS = [
 let sizeSetAside = null;
 
 /** @param {string} selector */
-function inputs(selector) {
+export function inputs(selector) {
   return /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll(`input${selector}`)]);
 }
 
@@ -89,7 +91,7 @@ export function buildControls() {
 }
 
 /**
- * Return the state after a control has changed. What cannot be used changes nothing.
+ * Return the state after a control has changed, or the same state if its value cannot be used.
  * @param {State} state
  * @param {HTMLInputElement} input
  * @returns {State}
@@ -97,9 +99,11 @@ export function buildControls() {
 export function afterChange(state, input) {
   const key = /** @type {keyof State} */ (input.name);
   if (key === "bags") return { ...state, bags: BAG_STOPS[input.valueAsNumber] };
-  let text = input.value;
+  let text = input.value.normalize("NFKC").trim().replace(",", ".");
   if (key === "methods") text = `${inputs("[name=methods]:checked").map((one) => one.value)}`;
-  const next = { ...state, [key]: READERS[key](text) ?? state[key] };
+  const value = READERS[key](text);
+  if (value === undefined) return state;
+  const next = { ...state, [key]: value };
   if (key === "replace") return withFittingSize(next);
   if (key === "bag_fraction") forgetSize();
   return next.bag_fraction <= fractionRange(next.replace)[1] ? next : state;
@@ -122,11 +126,20 @@ export function forgetSize() {
 }
 
 /**
- * Tell whether a field's number is within its range.
- * @param {HTMLInputElement} input
+ * Return the range of a numeric setting.
+ * @param {State} state
+ * @param {string} key
  */
-export function isInRange({ valueAsNumber, min, max }) {
-  return Number(min) <= valueAsNumber && valueAsNumber <= Number(max);
+export function rangeOf(state, key) {
+  return key === "bag_fraction" ? fractionRange(state.replace) : CONFIG.ranges[key];
+}
+
+/**
+ * Return a round step of b, about a hundredth of an axis.
+ * @param {number} end
+ */
+export function stepOfB(end) {
+  return ticks(0, end, 150)[1];
 }
 
 /**
@@ -146,12 +159,11 @@ export function showRefusal(control, textContent) {
  * @param {EventTarget | null} typedIn a field that must keep its text, as it is being typed
  */
 export function showState(state, end, typedIn) {
-  update(byId("b"), { step: `${end / 100}` });
-  const ranges = { ...CONFIG.ranges, bag_fraction: fractionRange(state.replace) };
-  for (const key of /** @type {const} */ (["rho", "c", "bag_fraction", "b"])) {
-    const [low, high] = /** @type {Record<string, number[]>} */ (ranges)[key];
+  update(byId("b"), { step: `${stepOfB(end)}` });
+  for (const key of NUMBERS) {
+    const [low, high] = rangeOf(state, key);
+    update(byId(key), { min: `${low}`, max: `${key === "b" ? end : high}` });
     for (const input of inputs(`[name=${key}]`)) {
-      update(input, { min: `${low}`, max: `${input.id === "b" ? end : high}` });
       if (input !== typedIn) update(input, { value: `${Number(state[key].toPrecision(6))}` });
     }
   }

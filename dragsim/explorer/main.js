@@ -5,14 +5,18 @@ import {
   afterChange,
   buildControls,
   forgetSize,
-  isInRange,
+  inputs,
+  NUMBERS,
+  rangeOf,
   showRefusal,
   showState,
+  stepOfB,
   swatch,
 } from "./controls.js";
 import { drawCursor, drawPanel, METRICS } from "./panels.js";
 import { lowest, wins } from "./ranking.js";
 import { asCsv, asSvg, save } from "./saving.js";
+import { followPointer } from "./sliders.js";
 import { fromAddress, toAddress } from "./state.js";
 import { lineOf, paint, scale, thinLineOf } from "./svg.js";
 import { fineGrid, largestB, Law } from "./theory.js";
@@ -46,8 +50,8 @@ const KEY_STEPS = {
   ArrowUp: 1,
   PageDown: -10,
   PageUp: 10,
-  Home: -100,
-  End: 100,
+  Home: -Infinity,
+  End: Infinity,
 };
 
 let state = CONFIG.start;
@@ -59,9 +63,7 @@ let panels = [];
 let sizes = [];
 /** @type {State | null} */
 let beforeTyping = null;
-/** @type {State | null} */
-let beforeTouch = null;
-let isScrolling = false;
+let heldEnd = 0; // of the axis, which must not shrink under a pointer that is sliding b
 let addressTimer = 0;
 
 /** Return the pictures' sizes. Their units grow with the page's text, as in a lecture hall. */
@@ -80,41 +82,38 @@ function resize(next) {
   sizes.forEach(({ width, height }, k) =>
     PICTURES[k].setAttribute("viewBox", `0 0 ${width} ${height}`),
   );
-  if (figure) redraw(null, figure.end);
+  if (figure) redraw();
 }
 
-/**
- * @param {EventTarget | null} [typedIn]
- * @param {number} [leastEnd] of the axis
- */
-function redraw(typedIn = null, leastEnd = 0) {
-  const names = new Set([...state.methods, "bagging", "dragging"]);
-  const laws = [...names].map((name) => new Law(methodNamed(name), state));
-  const shownLaws = laws.slice(0, state.methods.length);
-  const end = largestB(shownLaws, Math.max(state.b, leastEnd));
+function redraw() {
+  const laws = state.methods.map((name) => new Law(methodNamed(name), state));
+  const end = largestB(laws, Math.max(state.b, heldEnd));
   const grid = fineGrid(laws, end);
   const curves = laws.map((law) => ({ law, moments: grid.map((b) => law.moments(b)) }));
-  figure = { curves: curves.slice(0, shownLaws.length), grid, end };
+  figure = { curves, grid, end };
 
   panels = METRICS.map((_, k) => drawPanel(figure, k, sizes[k].width, sizes[k].height));
   showValues(state.b);
-  write("winners", shownLaws.length > 1 ? winnersSentence(lowest(figure.curves, grid)) : "");
-  /** @param {string} name */
-  const againstBagging = (name) => {
-    const [bagging, rival] = ["bagging", name].map((one) => curves[[...names].indexOf(one)]);
-    return duelSentence(rival.law.method.label, wins(bagging, rival, grid));
-  };
-  write("duel", `Here, ${againstBagging("dragging")}.`);
-  write(
-    "second-duel",
-    names.has("dragging-refit") ? `And ${againstBagging("dragging-refit")}.` : "",
-  );
+  showVerdict(figure);
   for (const { name } of CONFIG.methods)
     update(byId(`key-${name}`), { hidden: !state.methods.includes(name) });
   write("levels", levelsSentence(state));
-  write("command", command(state, shownLaws, end));
+  write("command", command(state, laws, end));
   showWhy(sizes[CANVASES.length]);
-  showState(state, end, typedIn);
+  showState(state, end, beforeTyping && document.activeElement);
+}
+
+/** @param {Figure} shown */
+function showVerdict({ curves, grid }) {
+  const alone = `Only ${curves[0].law.method.label} is shown.`;
+  write("winners", curves.length > 1 ? winnersSentence(lowest(curves, grid)) : alone);
+  const bagging = curves.find(({ law }) => law.method.name === "bagging");
+  const rivals = curves.filter(({ law }) => law.method.name.startsWith("dragging"));
+  const [first, second] = bagging
+    ? rivals.map((rival) => duelSentence(rival.law.method.label, wins(bagging, rival, grid)))
+    : [];
+  write("duel", first ? `Here, ${first}.` : "");
+  write("second-duel", second ? `And ${second}.` : "");
 }
 
 /** @param {{width: number, height: number}} size */
@@ -161,14 +160,17 @@ function showValues(b) {
 
 /**
  * @param {State} next
- * @param {EventTarget | null} [typedIn]
+ * @param {Element} control the one in use, which keeps its place as sentences above it change
+ * @param {boolean} [isTyping]
  */
-function change(next, typedIn = null) {
-  // An axis that shrank with b would move under the pointer that is choosing b.
-  const onlyMovesB = toAddress({ ...next, b: 0 }) === toAddress({ ...state, b: 0 });
+function change(next, control, isTyping = false) {
+  const { top } = control.getBoundingClientRect();
   state = next;
-  redraw(typedIn, onlyMovesB ? figure.end : 0);
-  for (const id of ["ignored", "refusal"]) update(byId(id), { hidden: true });
+  if (!isTyping) beforeTyping = null;
+  redraw();
+  update(byId("ignored"), { hidden: true });
+  const shift = control.getBoundingClientRect().top - top;
+  if (shift) scrollBy(0, Math.round(shift));
   clearTimeout(addressTimer);
   addressTimer = setTimeout(() => history.replaceState(null, "", toAddress(state)), ADDRESS_DELAY);
 }
@@ -186,12 +188,32 @@ function readAddress() {
 }
 
 /**
- * Return the nearest of the 101 values of b.
- * @param {number} b
+ * Return a number within a range, without the rounding errors of its steps.
+ * @param {number} value
+ * @param {number[]} range
  */
-function onGrid(b) {
-  const step = Math.min(100, Math.max(0, Math.round((100 * b) / figure.end)));
-  return (step * figure.end) / 100;
+function within(value, [low, high]) {
+  return Math.min(high, Math.max(low, Number(value.toFixed(12))));
+}
+
+/**
+ * Let keys move a setting by whole steps from where it is, so that one arrow undoes the other.
+ * @param {HTMLElement} control
+ * @param {(typeof NUMBERS)[number]} key
+ */
+function followKeys(control, key) {
+  const slider = /** @type {HTMLInputElement} */ (byId(key));
+  control.addEventListener("keydown", (event) => {
+    if (!Object.hasOwn(KEY_STEPS, event.key) || event.altKey || event.metaKey) return;
+    if (control.matches("[type=text]") && !["ArrowUp", "ArrowDown"].includes(event.key)) return;
+    event.preventDefault();
+    // The step of b is that of the curves' own axis, which does not change with b.
+    const laws = figure.curves.map(({ law }) => law);
+    const step = key === "b" ? stepOfB(largestB(laws, 0)) : Number(slider.step);
+    const range = event.key === "End" ? [0, Number(slider.max)] : rangeOf(state, key);
+    if (key === "bag_fraction") forgetSize();
+    change({ ...state, [key]: within(state[key] + KEY_STEPS[event.key] * step, range) }, control);
+  });
 }
 
 CANVASES.forEach((canvas, k) => {
@@ -199,51 +221,56 @@ CANVASES.forEach((canvas, k) => {
   const pointedAt = (event) => {
     const toB = scale(panels[k].x(0), panels[k].x(figure.end), 0, figure.end);
     const { left, width } = canvas.getBoundingClientRect();
-    return onGrid(toB(((event.clientX - left) / width) * sizes[k].width));
+    const b = toB(((event.clientX - left) / width) * sizes[k].width);
+    const step = stepOfB(figure.end);
+    return within(Math.round(b / step) * step, [0, figure.end]);
   };
   canvas.addEventListener("pointermove", (event) => showValues(pointedAt(event)));
   canvas.addEventListener("pointerleave", () => showValues(state.b));
-  canvas.addEventListener("click", (event) => change({ ...state, b: pointedAt(event) }));
-  canvas.addEventListener("keydown", (event) => {
-    if (!Object.hasOwn(KEY_STEPS, event.key) || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    change({ ...state, b: onGrid(state.b + (KEY_STEPS[event.key] * figure.end) / 100) });
-  });
+  canvas.addEventListener("click", (event) => change({ ...state, b: pointedAt(event) }, canvas));
+  followKeys(canvas, "b");
 });
+for (const key of NUMBERS) {
+  for (const input of inputs(`[name=${key}]`)) followKeys(input, key);
+}
+for (const slider of inputs("[type=range]")) {
+  followPointer(slider, (isHeld) => {
+    if (slider.id !== "b") return;
+    heldEnd = isHeld ? figure.end : 0;
+    redraw();
+  });
+}
 document.addEventListener("input", ({ target }) => {
   const input = /** @type {HTMLInputElement} */ (target);
-  if (isScrolling) return showState(state, figure.end, null);
-  if (input.type === "number") beforeTyping ??= state;
+  const isTyping = input.type === "text";
+  if (isTyping) update(byId("refusal"), { hidden: true });
+  // On the way to a refused 10, the page has passed through 1. It must not stay there.
+  const before = isTyping ? (beforeTyping ??= state) : state;
   const isLastMethod = input.name === "methods" && `${state.methods}` === input.value;
-  change(afterChange(state, input), input.type === "number" ? input : null);
+  change(afterChange(before, input), input, isTyping);
   if (isLastMethod)
     showRefusal(byId("table"), "At least one method must stay. Tick another first.");
 });
-// A field that ends with the text it began with has no "change", so leaving it counts too.
-for (const type of ["change", "focusout"]) {
-  document.addEventListener(type, ({ target }) => {
-    const input = /** @type {HTMLInputElement} */ (target);
-    if (input.type !== "number" || !beforeTyping) return;
-    const before = beforeTyping;
+for (const input of inputs("[type=text]")) {
+  const endTyping = () => {
+    if (!beforeTyping) return;
+    const [low, high] = rangeOf(state, input.name);
+    if (state === beforeTyping)
+      showRefusal(byId(input.name), `Give a number from ${low} to ${high}.`);
     beforeTyping = null;
-    if (isInRange(input)) return showState(state, figure.end, null);
-    // On the way to a refused 10, the page has passed through 1. It must not stay there.
-    change(before);
-    showRefusal(input, `Give a number from ${input.min} to ${input.max}.`);
-  });
+    showState(state, figure.end, null);
+  };
+  input.addEventListener("blur", endTyping);
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && endTyping());
 }
-// A finger moves the slider that it lands on. If the browser then scrolls instead, that is undone.
-document.addEventListener("pointerdown", ({ target }) => {
-  beforeTouch = target instanceof HTMLInputElement && target.type === "range" ? state : null;
-});
-document.addEventListener("pointercancel", () => {
-  if (!beforeTouch) return;
-  isScrolling = true;
-  change(beforeTouch);
-});
-for (const type of ["touchend", "touchcancel", "pointerdown", "keydown"]) {
-  document.addEventListener(type, () => (isScrolling = false));
+// A refusal outlasts the click or key that brought it, and goes with the next.
+for (const type of ["pointerdown", "keydown", "hashchange"]) {
+  addEventListener(type, () => update(byId("refusal"), { hidden: true }), { capture: true });
 }
+// A finger that crosses a panel reads its values, unless it is needed to pan a magnified page.
+window.visualViewport?.addEventListener("resize", function () {
+  document.body.classList.toggle("zoomed", this.scale > 1.01);
+});
 byId("save-figure").addEventListener("click", () => {
   save("dragsim-explore.svg", "image/svg+xml", asSvg(state, figure));
 });

@@ -38,6 +38,7 @@ _SCRIPTS = (
     "words",
     "saving",
     "controls",
+    "sliders",
     "main",
 )
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./\w+\.js";\n', re.MULTILINE)

@@ -31,7 +31,7 @@ export function drawPanel({ curves, grid, end }, index, width, height) {
   const shown = grid.filter((b) => b <= end);
   const largest = curves.map(({ moments }) => Math.max(...shown.map((_, k) => moments[k][metric])));
   const top = 1.04 * Math.max(metric === "bias2" ? 0.05 : 1, ...largest);
-  const x = scale(0, end, small ? 28 : 38, width - (small ? 7 : 12));
+  const x = scale(0, end, small ? 28 : 38, width - (small ? 10 : 12));
   const y = scale(0, top, height - (small ? 30 : 38), 28);
   const faint = { opacity: 0.75, "font-size": small ? 10 : 12 };
 
@@ -39,8 +39,11 @@ export function drawPanel({ curves, grid, end }, index, width, height) {
   group.children.push(
     label(small ? 2 : x(0), 15, title, { "font-weight": 600, "font-size": small ? 12 : 14 }),
   );
-  for (const b of ticks(0, end, small && end > 5 ? 2 : 5)) {
-    group.children.push(label(x(b), y(0) + 15, `${b}`, { ...faint, "text-anchor": "middle" }));
+  for (const b of ticks(0, end, small && end > 10 ? 4 : 5)) {
+    group.children.push(
+      rule(x(b), y(0), x(b), y(0) + 4, 0.6),
+      label(x(b), y(0) + 15, `${b}`, { ...faint, "text-anchor": "middle" }),
+    );
   }
   const axisTitle = small ? "true b" : "true coefficient b";
   group.children.push(
@@ -60,7 +63,7 @@ export function drawPanel({ curves, grid, end }, index, width, height) {
   // What comes in varying numbers has a group of its own, so that the rest keeps its elements.
   const levels = shape("g", {});
   group.children.push(levels);
-  for (const value of ticks(0, top, small ? 4 : 6)) {
+  for (const value of ticks(0, top, 6)) {
     levels.children.push(
       rule(x(0), y(value), x(end), y(value), value === 0 ? 0.6 : 0.1),
       label(x(0) - 5, y(value) + 4, `${value}`, { ...faint, "text-anchor": "end" }),

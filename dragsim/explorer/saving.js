@@ -2,22 +2,21 @@
 
 import { drawPanel, METRICS } from "./panels.js";
 import { label, lineOf, paint, path, shape } from "./svg.js";
-import { evenGrid, isPrinted } from "./theory.js";
+import { evenGrid } from "./theory.js";
 import { settingLine } from "./words.js";
 
 /** @import {State} from "./config.js" */
 /** @import {Figure} from "./panels.js" */
 
 /**
- * Return tidy rows at full precision, as those of the page's command.
+ * Return tidy rows at full precision, those of the page's command in the order of b.
  * @param {State} state
  * @param {Figure} figure
  */
 export function asCsv(state, { curves, end }) {
   const { rho, c, bags, bag_fraction, rule, test_se } = state;
   const setting = { bags, bag_fraction, rule, test_se, replace: state.replace ? "True" : "False" };
-  const others = evenGrid(end).filter((b) => b !== state.b);
-  const grid = isPrinted(state.b, end) ? evenGrid(end) : [...others, state.b];
+  const grid = [...new Set([...evenGrid(end), state.b])].sort((one, other) => one - other);
   const rows = curves.flatMap(({ law }) =>
     grid.map((b) => ({
       method: law.method.name,

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -20,6 +21,7 @@ from dragsim.traits import TRAITS
 
 ALL = ",".join(TRAITS)
 FIGURE_1 = "dragsim curves --rho 0.8 --c 1.96"
+PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture(scope="module")
@@ -88,12 +90,25 @@ def text(page, selector):
     return " ".join(page.text_content(selector).split())
 
 
+def field(name):
+    return f"[name={name}][type=text]"
+
+
+def type_over(page, name, keys):
+    page.click(field(name), click_count=3)
+    page.keyboard.type(keys)
+
+
 def assert_exact(page, cli):
     """The saved numbers must be those of the command that the page shows."""
     line = text(page, "#command").removeprefix("dragsim ")
     printed = cli(f"{line} --engine exact --format csv --no-figure").stdout
     ours = numbers(page)
     theirs = pd.read_csv(io.StringIO(printed))[ours.columns]
+    theirs = pd.concat(
+        [rows.sort_values("b") for _, rows in theirs.groupby("method", sort=False)],
+        ignore_index=True,
+    )
     pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=0, atol=1e-6)
 
 
@@ -232,7 +247,7 @@ def test_the_soft_rules_atom_is_not_drawn_as_a_density(visit, c):
 
 def test_a_link_shares_the_state(visit):
     page = visit()
-    page.fill("[name=c][type=number]", "3.3")
+    page.fill(field("c"), "3.3")
     page.check("[name=replace][value=false]")
     page.uncheck("[name=methods][value=base]")
     expect(page).to_have_url(re.compile("replace=false&methods=bagging"))
@@ -243,13 +258,13 @@ def test_a_link_shares_the_state(visit):
 
 def test_what_cannot_be_used_changes_nothing(visit):
     page = visit("#methods=base")
-    page.fill("[name=rho][type=number]", "")
+    page.fill(field("rho"), "")
     page.keyboard.type("10\n")
     assert page.is_visible("text=Give a number from 0.01 to 1.")
     page.click("[name=methods][value=base]")
     assert page.is_visible("text=At least one method must stay.")
     assert text(page, "#command") == f"{FIGURE_1} --method base"
-    assert page.input_value("[name=rho][type=number]") == "0.8"
+    assert page.input_value(field("rho")) == "0.8"
     assert page.is_checked("[name=methods][value=base]")
 
 
@@ -297,7 +312,7 @@ def test_it_fits_a_phone_in_either_scheme(visit, scheme, is_dark):
 
 def test_retyping_a_number_does_not_undo_the_next_click(visit):
     page = visit()
-    page.click("[name=rho][type=number]", click_count=3)
+    page.click(field("rho"), click_count=3)
     page.keyboard.type("0.8")
     page.click("[name=rule][value=scad]")
     assert text(page, "#command").startswith(f"{FIGURE_1} --rule scad")
@@ -307,17 +322,76 @@ def test_retyping_a_number_does_not_undo_the_next_click(visit):
 def test_b_stays_and_the_axis_holds_it(visit):
     page = visit("#c=4&b=7")
     for c in ("0.5", "4", "1"):
-        page.fill("[name=c][type=number]", c)
+        page.fill(field("c"), c)
         assert (text(page, "#at-b"), page.get_attribute("#b", "max")) == ("at b = 7", "8")
-    page.press("#b", "Home")  # the axis does not move under the slider
-    assert page.get_attribute("#b", "max") == "8"
-    page.fill("[name=b][type=number]", "12")
+    page.fill(field("b"), "12")
     assert (text(page, "#at-b"), page.get_attribute("#b", "max")) == ("at b = 12", "15")
+    for keys in ("100\n", "2\n", "233\n"):
+        type_over(page, "b", keys)
+        assert page.get_attribute("#b", "max") == ("100" if keys == "100\n" else "5")
+
+    go(page, "#b=100")
+    page.mouse.move(*place_on(page, "b", 0.5))
+    page.mouse.down()
+    page.mouse.move(*place_on(page, "b", 0.02))  # the axis waits until the thumb is let go
+    assert (text(page, "#at-b"), page.get_attribute("#b", "max")) == ("at b = 2", "100")
+    page.mouse.up()
+    assert (text(page, "#at-b"), page.get_attribute("#b", "max")) == ("at b = 2", "5")
+
+
+def test_a_number_is_read_as_typed_or_refused(visit):
+    page = visit()
+    for keys, c in (("0,5", "0.5"), (",25", "0.25"), (" 3 ", "3"), ("\uff12", "2")):
+        type_over(page, "c", f"{keys}\n")
+        assert (page.input_value(field("c")), page.is_visible("#refusal")) == (c, False)
+    for keys in ("0/5", "0 5", "0,5,1", "1x", "-1"):
+        type_over(page, "c", f"{keys}\n")
+        assert (page.input_value(field("c")), page.is_visible("#refusal")) == ("2", True)
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE], ids=["desktop", "phone"])
+def test_nothing_moves_under_the_pointer(visit, screen):
+    page = visit(f"#methods={ALL}&nonsense", **screen)
+    for choice in ("[value=soft]", "[name=replace][value=false]"):
+        type_over(page, "c", "10")
+        page.locator(choice).scroll_into_view_if_needed()
+        box = page.locator(choice).bounding_box()
+        (page.touchscreen.tap if screen else page.mouse.click)(box["x"] + 9, box["y"] + 9)
+        expect(page.locator(choice)).to_be_checked()
+        assert page.locator(choice).bounding_box() == pytest.approx(box, abs=1)
+        assert (page.input_value(field("c")), page.is_visible("#refusal")) == ("1.96", True)
+
+
+def test_one_arrow_key_undoes_the_other(visit):
+    page = visit()
+    for address, name, controls in (
+        ("#c=3&b=2", "b", ("#b", "#mse", field("b"))),
+        ("#b=9.99", "b", ("#b", "#mse")),
+        ("#c=1.234", "c", ("#c", field("c"))),
+        ("#bag_fraction=0.42", "bag_fraction", ("#bag_fraction",)),
+    ):
+        go(page, address)
+        start = float(page.input_value(field(name)))
+        for control in controls:
+            page.press(control, "ArrowUp")
+            assert float(page.input_value(field(name))) > start
+            page.press(control, "ArrowDown")
+            assert float(page.input_value(field(name))) == start
+
+
+def test_the_sentences_name_only_what_is_shown(visit):
+    page = visit("#methods=base")
+    assert text(page, ".reading .verdict") == "Only base is shown."
+    go(page, "#methods=base,dragging")
+    assert "bagging" not in text(page, ".reading .verdict")
+    go(page, "#methods=bagging,dragging-refit")
+    assert "Here, dragging-refit is" in text(page, ".reading .verdict")
+    assert "dragging is" not in text(page, ".reading .verdict")
 
 
 def test_the_bootstrap_gets_its_size_back(visit):
     page = visit("#bag_fraction=1.5")
-    size = "[name=bag_fraction][type=number]"
+    size = field("bag_fraction")
     for replace, expected in (("false", "0.5"), ("true", "1.5"), ("false", "0.5")):
         page.check(f"[name=replace][value={replace}]")
         assert page.input_value(size) == expected
@@ -351,31 +425,79 @@ def test_the_bags_own_threshold_is_drawn_and_named(visit):
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
 def test_it_prints_on_one_page(visit, paper):
-    page = visit(f"#test_se=own&pair=dragging&methods={ALL}", color_scheme="dark")
+    page = visit(
+        f"#rho=0.3&c=4&rule=scad&bags=7&test_se=own&pair=dragging&methods={ALL}",
+        color_scheme="dark",
+    )
     margins = dict.fromkeys(("top", "bottom", "left", "right"), "0.5in")
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper, margin=margins))) == 1
+    for landscape in (False, True):
+        handout = page.pdf(format=paper, margin=margins, landscape=landscape)
+        assert len(re.findall(rb"/Type /Page\b", handout)) == 1
     page.emulate_media(media="print")
     assert [page.is_visible(f"[value={one}] + span") for one in ("own", "plain")] == [True, False]
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
-@pytest.mark.parametrize(("across", "down"), [(3, -150), (120, 3)])
-def test_a_finger_on_a_slider_scrolls_or_slides(visit, across, down):
-    page = visit(viewport={"width": 390, "height": 740}, has_touch=True, is_mobile=True)
-    page.focus("#c")
-    box, top = page.locator("#c").bounding_box(), page.evaluate("scrollY")
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+def place_on(page, slider, share):
+    """Bring a slider into view, and return where its thumb is at a share of its range."""
+    script = """(slider, share) => {
+        slider.scrollIntoView({ block: "center" });
+        const { x, y, width, height } = slider.getBoundingClientRect();
+        return [x + 9 + share * (width - 18), y + height / 2];
+    }"""
+    return np.array(page.locator(f"#{slider}").evaluate(script, share))
+
+
+def touch(page, starts, *moves):
+    """Put fingers down, move them to each offset from their starts, and lift them at rest."""
     session = page.context.new_cdp_session(page)
-    for step in range(11):
-        point = {"x": x + across * step / 10, "y": y + down * step / 10}
+    for step, move in enumerate([0, *moves]):
+        points = [{"x": x, "y": y} for x, y in np.add(starts, move).tolist()]
         kind = "touchMove" if step else "touchStart"
-        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
-    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    page.wait_for_timeout(100)
-    is_scroll = down < 0
-    assert (page.evaluate("scrollY") > top + 50) == is_scroll
-    assert (text(page, "#command") == FIGURE_1) == is_scroll
-    assert (page.input_value("#c") == "1.96") == is_scroll
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    # A finger that rested before it was lifted flings nothing.
+    lift = {"type": "touchEnd", "touchPoints": [], "timestamp": time.time() + 0.2 * bool(moves)}
+    session.send("Input.dispatchTouchEvent", lift)
+    page.evaluate("new Promise(requestAnimationFrame)")
+
+
+def test_a_stray_touch_moves_no_slider(visit):
+    page = visit(**PHONE)
+    page.evaluate("addEventListener('input', () => console.log('a slider moved'))")
+    for name, shares, moves in (
+        ("a tap on the track", [0.8], []),
+        ("a tap on the thumb", [0.34], []),
+        ("an arc from the track", [0.8], [(-20, -2), (-40, -30), (-50, -120)]),
+        ("a scroll from the thumb", [0.34], [(2, -5), (6, -40), (20, -120)]),
+        ("two fingers", [0.33, 0.7], [[(-k, 0), (k, 0)] for k in (20, 40)]),
+    ):
+        touch(page, [place_on(page, "c", share) for share in shares], *moves)
+        assert (text(page, "#command"), page.input_value("#c")) == (FIGURE_1, "1.96"), name
+
+
+def test_a_finger_slides_a_thumb_and_scrolls_from_a_slider(visit):
+    page = visit(**PHONE)
+    thumb, target = (place_on(page, "c", c / 6) for c in (1.96, 4))
+    touch(page, [thumb + np.array([8, 0])], (20, 0), target - thumb)
+    expect(page.locator(field("c"))).to_have_value("4")
+    start, top = place_on(page, "c", 4 / 6), page.evaluate("scrollY")
+    touch(page, [start], (0, -40), (3, -150))
+    page.wait_for_function("top => scrollY > top + 50", arg=top)
+    assert page.input_value(field("c")) == "4"
+
+
+def test_a_phones_panels_have_ticks_and_can_be_pinched_and_panned(visit):
+    page = visit("#c=4", **PHONE)
+    assert page.locator("#mse text").all_text_contents()[1:6] == ["0", "2", "4", "6", "8"]
+    y = page.locator("#variance").bounding_box()["y"] + 80
+    touch(page, [(170, y), (220, y)], *[[(-k, 0), (k, 0)] for k in (15, 30, 45, 75)])
+    page.wait_for_function("() => visualViewport.scale > 1.5", timeout=5000)
+    page.evaluate("new Promise(requestAnimationFrame)")
+    left = page.evaluate("visualViewport.offsetLeft")
+    y -= page.evaluate("visualViewport.offsetTop")
+    touch(page, [(100, y)], (-30, 0), (-60, 0))
+    page.wait_for_function("left => visualViewport.offsetLeft > left + 10", arg=left, timeout=5000)
+    assert text(page, "#at-b") == "at b = 2"
 
 
 def test_forced_colours_show_the_tracks_and_the_choices(visit):
@@ -397,7 +519,8 @@ def test_each_screen_is_used_and_the_focus_is_never_hidden(visit, width, height,
     is_seen = """() => {
         const one = document.activeElement, box = one.getBoundingClientRect();
         const at = (y) => document.elementFromPoint(box.left + box.width / 2, y);
-        return one.tagName !== "INPUT" || [box.top + 2, box.bottom - 2].every((y) => at(y) === one);
+        const target = one.closest(".track") ?? one, edges = [box.top + 2, box.bottom - 2];
+        return one.tagName !== "INPUT" || edges.every((y) => at(y) === target);
     }"""
     for key in ["Tab"] * 27 + ["Shift+Tab"] * 26:
         page.keyboard.press(key)

@@ -93,10 +93,10 @@ def test_typing_clicking_and_keys(browser, visit):
     find = visit()
 
     def type_over_rho(text):
-        find("[name=rho][type=number]").send_keys(Keys.CONTROL, "a")
-        find("[name=rho][type=number]").send_keys(text)
+        find("[name=rho][type=text]").send_keys(Keys.CONTROL, "a")
+        find("[name=rho][type=text]").send_keys(text)
 
-    type_over_rho("0.8")
+    type_over_rho("0,8")
     find("[name=rule][value=soft]").click()
     assert find("#command").text.startswith(f"{FIGURE_1} --rule soft")
     find("#c").send_keys(Keys.HOME)
@@ -118,3 +118,10 @@ def test_the_panels_are_drawn_and_follow_the_pointer(browser, visit):
     pointer.w3c_actions.pointer_action.move_to_location(*end).click()
     pointer.perform()
     WebDriverWait(browser, 20).until(lambda _: "&b=5&" in browser.current_url)
+    track = browser.execute_script(script, "#c")
+    mouse, y = pointer.w3c_actions.pointer_action, int(track["y"]) + 12
+    mouse.move_to_location(int(track["right"]) - 30, y).pointer_down()
+    mouse.move_to_location(int(track["x"]) - 30, y + 40).pointer_up()
+    pointer.perform()
+    WebDriverWait(browser, 20).until(lambda _: "&c=0&" in browser.current_url)
+    assert browser.switch_to.active_element.get_attribute("id") == "c"
