@@ -40,17 +40,19 @@ def labeled_parts(data: Any, argument: str, axis: int = 0) -> tuple[Any, Any, in
     return data, unlabeled, row_count(data, argument, axis)
 
 
-def row_count(data: Any, argument: str, axis: int = 0) -> int:
+def row_count(data: Any, argument: str, axis: int = 0, who: str = "") -> int:
     """Return the number of rows that all parts of a data set must have."""
     parts = (
         data.values() if isinstance(data, Mapping) else data if isinstance(data, tuple) else [data]
     )
     lengths = [shape[axis] for shape in map(shape_of, parts) if len(shape) > axis]
     if not lengths:
-        message = f"{argument} needs rows: an array, a frame or a tuple of them, not {data!r:.40}"
+        message = (
+            f"{who or argument} needs rows: an array, a frame or a tuple of them, not {data!r:.40}"
+        )
         raise InputValueError(argument, message)
     if len(set(lengths)) > 1:
-        message = f"{argument} needs the same rows in each part of a data set, not {lengths}"
+        message = f"{who or argument} needs the same rows in each part of a data set, not {lengths}"
         raise InputValueError(argument, message)
     return lengths[0]
 
@@ -67,8 +69,9 @@ def taken(data: Any, rows: Indices) -> Any:
         return data
     if rows.ndim == 2:
         return data[np.arange(len(rows))[:, None], rows]
-    if hasattr(data, "iloc"):  # formulas and joins go wrong on an index with repeats
-        return data.iloc[rows].reset_index(drop=True)
+    if hasattr(data, "iloc"):  # joins go wrong on repeats, so mere row numbers are made anew
+        is_numbering = data.index.names == [None] and data.index.dtype.kind in "iu"
+        return data.iloc[rows].reset_index(drop=True) if is_numbering else data.iloc[rows]
     return [data[row] for row in rows] if isinstance(data, list) else data[rows]
 
 

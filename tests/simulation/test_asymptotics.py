@@ -268,3 +268,21 @@ def test_bad_input_ends_a_long_run_at_once(options, message):
     study = {"draw": lambda rng, n: rng.normal(size=n), "methods": np.mean, "truth": 0}
     with pytest.raises(InputError, match=message):
         asymptotics(**study | SMALL | {"reps": 10**7} | options)
+
+
+def test_a_limit_by_component_is_matched_by_name():
+    draws = np.random.default_rng(0).normal(size=(2, 3000))
+    for limit in (
+        {"b": stats.norm(0, 3), "a": stats.norm()},
+        pd.DataFrame({"b": 3 * draws[0], "a": draws[1]}),
+    ):
+        found = asymptotics(
+            lambda rng, size, n: rng.normal(size=(size, 2)) * [1, 3] / np.sqrt(n),
+            np.array,
+            {"a": 0, "b": 0},
+            rate=1 / 2,
+            limit=limit,
+            batch=2000,
+            rng=0,
+        )
+        assert [found["array", name].claimed_limit.verdict for name in "ab"] == ["agrees"] * 2

@@ -22,7 +22,10 @@ from dragsim.runtime.isolation import quiet
 from dragsim.simulation.rows import shape_of, taken
 from dragsim.theory.finite.bags import solved_weights
 
-_NO_SOLUTION = "eq. 2 has no solution in this basis, so the weights are uniform"
+_NO_SOLUTION = (
+    "the weights are uniform, as eq. 2 has no solution. Too few labelled rows cause that, and so "
+    'does a category or a gap in a column that no labelled row has. Try ratio="calibrated".'
+)
 
 
 def fixed_ratio(ratio: RatioChoice) -> RatioChoice:

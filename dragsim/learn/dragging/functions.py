@@ -167,6 +167,11 @@ class _Applied(Wrapper):
                 raise InputValueError("draw", message) from error
         if self.bags:
             self._bag_size(n)
+        if self.compiled_defaults is not None and any(hasattr(one, "to_numpy") for one in labeled):
+            message = (
+                "estimator is a Numba function, which takes no frames: draw them with to_numpy()"
+            )
+            raise InputTypeError("estimator", message)
         who = f"estimator, which gets {'X and y' if len(labeled) == 2 else 'the rows'},"
         offered = [*keywords, "rng", "weights"]
         found = wanted("estimator", who, self.function, offered, first=len(labeled), rest=False)
@@ -188,7 +193,8 @@ class _Applied(Wrapper):
                 f"{self.kind} needs unlabelled rows: let draw return (X, y, X_unlabeled), or give "
                 'methods_for only ["base", "bagging"]',
             )
-        n = row_count(parts[0] if len(parts) == 1 else parts[:2], "methods_for")
+        who = "methods_for, which takes rows, (X, y) or (X, y, X_unlabeled),"
+        n = row_count(parts[0] if len(parts) == 1 else parts[:2], "methods_for", who=who)
         return parts[:2], unlabeled, n
 
     def _bag_size(self, n: int) -> int:

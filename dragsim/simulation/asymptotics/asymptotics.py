@@ -64,8 +64,8 @@ def asymptotics(
     n : sequence of int
         From 3 to 12 sizes, of which the largest is at least 4 times the smallest.
     rate : float, function or dict, optional
-        The claimed exponent, such as 1/3, or a function of n that returns the factor a(n). Without
-        it, errors are scaled by √n. A dict has a claim for each method.
+        The claimed exponent, such as 1/3, or a function of n that returns the factor a(n). A
+        `limit` needs it. With neither, errors are scaled by √n. A dict has each method's claim.
     limit : distribution, array, function or dict, optional
         The claimed law of the scaled error: anything with a ``cdf``, or an array of draws, or a
         function of the setting that returns one of those. A dict has a claim for each method. For

@@ -79,7 +79,7 @@ def behaviour(
         distances = [
             laws.distance_of_samples(*pair, rng) for pair in zip(errors, changes, strict=True)
         ]
-        bootstrap = laws.law_check("The bootstrap", n, distances)
+        bootstrap = laws.law_check("The bootstrap of independent rows", n, distances)
 
     (slope, se), (spread_slope, spread_se) = sizes.slope(), spreads.slope()
     return Behaviour(
@@ -145,7 +145,9 @@ def _limit_check(
     se = frozen(np.sqrt(coverage * (1 - coverage) / np.maximum(list(map(len, scaled)), 1)))
     sentence = check.sentence
     if not np.isnan(coverage[-1]):
-        sentence += f" Its {100 * level:g}% interval covers {coverage[-1]:.1%} at n = {n[-1]:,.0f}."
+        sentence += (
+            f" The claim's {100 * level:g}% interval covers {coverage[-1]:.1%} at n = {n[-1]:,.0f}."
+        )
     return replace(check, sentence=sentence, coverage=coverage, coverage_se=se)
 
 

@@ -32,6 +32,8 @@ def by_method(argument: str, claim: Any, methods: Collection[str]) -> dict[str, 
     """Return each method's claim, or None. A dict need not name them all."""
     if not isinstance(claim, Mapping):
         return dict.fromkeys(methods, claim)
+    if argument == "limit" and claim and claim.keys().isdisjoint(methods):  # it is by component
+        return dict.fromkeys(methods, claim)
     for name in claim:
         checks.choice(argument, name, methods)
     return {name: claim.get(name) for name in methods}
@@ -44,8 +46,11 @@ def scaling_of(rate: Any, n: Floats) -> Scaling:
     if callable(rate):
         factors = [checks.real("rate", rate(int(size)), above=0) for size in n]
         return Scaling(np.array(factors), "rate(n)", is_claimed=True)
+    if isinstance(rate, list | tuple | np.ndarray):
+        message = "rate must be one exponent: give components with different rates a method each"
+        raise InputTypeError("rate", message)
     exponent = checks.real("rate", rate, at_least=0, at_most=10)
-    fraction = Fraction(exponent).limit_denominator(20)
+    fraction = Fraction(exponent).limit_denominator(12)
     text = f"({fraction})" if abs(fraction - exponent) < 1e-9 and exponent % 1 else f"{exponent:g}"
     return Scaling(n**exponent, f"n^{text}", is_claimed=True)
 
@@ -82,10 +87,12 @@ def laws_of(limit: Any, labels: Sequence[int | str]) -> list[ClaimedLaw | None]:
     """Return each component's law: one for all, a list, a dict by name, or columns of draws."""
     if limit is None:
         return [None] * len(labels)
+    if hasattr(limit, "columns") and any(isinstance(one, str) for one in labels):
+        limit = {name: limit[name] for name in limit.columns}
     if isinstance(limit, Mapping):
         if unknown := [name for name in limit if name not in labels]:
-            message = f"limit has the component {unknown[0]!r}, but truth has {listed(labels)}"
-            raise InputValueError("limit", message)
+            message = f"limit has {unknown[0]!r}, which is no method, and no component of the truth"
+            raise InputValueError("limit", f"{message} ({listed(labels, 6)})")
         return [laws_of(limit.get(name), [name])[0] for name in labels]
     if hasattr(limit, "cdf"):
         return [_with_cdf(limit, part, len(labels)) for part in range(len(labels))]
@@ -116,7 +123,9 @@ def _with_cdf(law: Any, part: int, parts: int) -> ClaimedLaw:
         shares = found.cdf(np.array([-1e3, -1.0, 0.0, 1.0, 1e3]))
     except (TypeError, ValueError, IndexError) as error:
         raise InputValueError(
-            "limit", f"limit's cdf must take an array of numbers: {error}"
+            "limit",
+            f"limit's cdf must take an array of numbers ({error}). For a vector, give each "
+            "component's own law, in a list or a dict.",
         ) from error
     if width not in (1, parts):
         message = f"limit has {width} components, but an estimate has {parts}"

@@ -130,7 +130,9 @@ def law_check(subject: str, n: Floats, distances: list[Distance]) -> Check:
         reason = "the estimates were too few, or never varied"
         return Check(UNDETERMINED, gaps, f"{subject} is undetermined: at {last} {reason}.")
     if distances[-1].is_chance:
-        return Check(AGREES, gaps, f"{subject} agrees: at {last} the gap is within chance.")
+        most = math.sqrt((chdtri(_DEGREE, _CHANCE) - _DEGREE) * distances[-1].chance)
+        reason = f"at {last} the gap is within chance, which can give {most:.2f}"
+        return Check(AGREES, gaps, f"{subject} agrees: {reason}.")
 
     known = np.flatnonzero(~np.isnan(gaps[:-1]))
     if not len(known):

@@ -72,10 +72,8 @@ class AsymptoticsView(View[Asymptotics]):
                     record[key] = getattr(one, key)
                 for key in _CHECKS:
                     check = getattr(one, key)
-                    record |= {
-                        key: check and check.verdict,
-                        f"{key}_gap": check and float(check.gap[k]),
-                    }
+                    gap = "scaled_size" if key == "claimed_rate" else f"{key}_gap"
+                    record |= {key: check and check.verdict, gap: check and float(check.gap[k])}
                 for key in ("coverage", "coverage_se"):
                     record[key] = one.claimed_limit and float(getattr(one.claimed_limit, key)[k])
                 records.append(tidy_row(case.setting, record))

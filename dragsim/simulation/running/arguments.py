@@ -34,7 +34,7 @@ def wanted(
     With `rest`, its **keywords take all the others.
     """
     if not callable(function):
-        raise InputTypeError(argument, f"{who} must be a function, not {function!r}")
+        raise InputTypeError(argument, f"{who} must be a function, not {function!r:.60}")
     problem = None
     for signature in _signatures(function):
         parameters = list(signature.parameters.values())

@@ -203,6 +203,11 @@ def test_frames_get_the_bags_of_arrays_and_rows_stay_together(n, bags, seed):
         assert apply(estimator, "bagging", data, seed, bags=bags) == pytest.approx(expected)
 
 
+def test_a_bag_keeps_an_index_that_means_something():
+    rows = pd.DataFrame({"y": [0.0] * 30 + [1.0] * 10}, pd.Index([7] * 30 + [9] * 10, name="group"))
+    assert apply(lambda bag: bag.groupby("group").y.mean().mean(), "bagging", rows, bags=5) == 0.5
+
+
 def test_named_components_are_averaged_by_name_and_a_bags_error_is_left_out():
     def shuffled(rows, rng):
         return {"estimate": pd.Series({"a": 1.0, "b": 5.0}).iloc[rng.permutation(2)], "se": 1.0}
