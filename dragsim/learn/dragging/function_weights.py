@@ -23,8 +23,8 @@ from dragsim.simulation.rows import shape_of, taken
 from dragsim.theory.finite.bags import solved_weights
 
 _NO_SOLUTION = (
-    "the weights are uniform, as eq. 2 has no solution. Too few labelled rows cause that, and so "
-    'does a category or a gap in a column that no labelled row has. Try ratio="calibrated".'
+    "the weights are uniform: eq. 2 has no solution, as with few labels, or with a category or a "
+    "gap in only unlabelled rows"
 )
 
 
