@@ -115,6 +115,10 @@ def read_dates(
         pd.Series(clear, dtype=object), format="ISO8601", errors="coerce", utc=True
     )
     times = times.dt.as_unit("us").copy()
+    for index in times.index[times.isna()]:
+        if not isinstance(cells[index], str):  # pandas 2 goes by nanoseconds, which end in 2262
+            far = pd.Timestamp(cells[index])
+            times[index] = far.tz_convert("UTC") if far.tz else far.tz_localize("UTC")
     if times.notna().all():
         return times, DateFormat(middle_year=earlier.middle_year)
     rest = [str(cells[index]) for index in times.index[times.isna()]]
