@@ -128,7 +128,8 @@ class LadderFigure:
             errors = one.errors[k]
             check = one.claimed_limit or one.normal
             gap = "" if np.isnan(check.gap[k]) else f"\ngap {check.gap[k]:.2f}"
-            ax.set_title(f"n = {self._result.n[k]:,}{gap}")
+            verdict = f": {check.verdict}" if gap and ax is axes[-1] else ""
+            ax.set_title(f"n = {self._result.n[k]:,}{gap}{verdict}")
             ax.set_xlabel("nearest normal" if claimed is None else "claimed limit")
             if ax is axes[0]:
                 ax.set_ylabel(plot_text(f"error × {one.scaling.text}"))
