@@ -1,14 +1,16 @@
 """Settings and fixtures shared by the tests and the docstring examples."""
 
 import compileall
-import functools
 import gc
+import io
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -55,28 +57,38 @@ def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@functools.cache
-def _command_of(app):
+@pytest.fixture(scope="session")
+def _command():
+    """The `dragsim` command. Typer's test runner would build it anew for each line."""
     from typer.main import get_command
+
+    from dragsim.cli import app
 
     return get_command(app)
 
 
 @pytest.fixture
-def cli(monkeypatch):
-    """Run a command line in this process, and return Typer's result.
+def cli(_command, monkeypatch):
+    """Run a command line in this process, and return its exit_code, stdout and stderr.
 
-    Typer's runner would build every command anew for each line. PNGs have a ninth of their pixels:
-    tests/report/test_display.py looks at full ones.
+    PNGs have a ninth of their pixels: tests/report/test_display.py looks at full ones.
     """
-    from typer.testing import CliRunner
-
-    from dragsim.cli import app
     from dragsim.report import style
 
-    monkeypatch.setattr("typer.testing._get_command", _command_of, raising=False)
     monkeypatch.setitem(style._STYLE, "savefig.dpi", 100)  # noqa: SLF001
-    return lambda line: CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+
+    def run(line):
+        streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+        with (
+            redirect_stdout(streams[0]),
+            redirect_stderr(streams[1]),
+            pytest.raises(SystemExit) as ended,
+        ):
+            _command.main(shlex.split(line), prog_name="dragsim", terminal_width=80)
+        stdout, stderr = (one.buffer.getvalue().decode() for one in streams)
+        return SimpleNamespace(exit_code=ended.value.code or 0, stdout=stdout, stderr=stderr)
+
+    return run
 
 
 @pytest.fixture

@@ -51,7 +51,8 @@ def test_every_option_reaches_both_engines(cli):
 
 def test_a_sweep_with_alpha(cli):
     line = "curves --rho 0.3 --rho 0.8 --alpha 0.05 --alpha 1 --b 0:0.3:7 --draws 100"
-    assert cli(f"{line} --format json --out o.json --figure f.svg --quiet").output == ""
+    quiet = cli(f"{line} --format json --out o.json --figure f.svg --quiet")
+    assert quiet.stdout + quiet.stderr == ""
     document = json.loads(Path("o.json").read_text())
     assert document["settings"]["c"] == pytest.approx([1.959963984540054, 0])
     assert [row["b"] for row in document["rows"][:7]] == [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3]
