@@ -134,6 +134,18 @@ def _check_method(method: Method, *, has_weights: bool) -> None:
     raise InputValueError("methods", f"methods has {method.name!r}, {problem}")
 
 
+def _check_takes_y(estimator: Any) -> None:
+    """Refuse to put y in the place of an option, such as `np.median`'s axis."""
+    for one in list(parameters_of(estimator).values())[1:2]:
+        is_option = one.default is not _REQUIRED and one.kind != one.KEYWORD_ONLY
+        if is_option and one.name.lower() != "y":
+            raise InputTypeError(
+                "estimator",
+                f"estimator gets X and y, and would take y for its option `{one.name}`: "
+                "write it as a function of both, such as lambda X, y: np.median(y)",
+            )
+
+
 def _compiled_defaults(estimator: Any) -> dict[str, Any] | None:
     """Return a Numba function's parameters, if compiled code can give them all by position."""
     parameters = parameters_of(estimator).values()
@@ -172,6 +184,8 @@ class _Applied(Wrapper):
                 "estimator is a Numba function, which takes no frames: draw them with to_numpy()"
             )
             raise InputTypeError("estimator", message)
+        if len(labeled) == 2:
+            _check_takes_y(self.function)
         who = f"estimator, which gets {'X and y' if len(labeled) == 2 else 'the rows'},"
         offered = [*keywords, "rng", "weights"]
         found = wanted("estimator", who, self.function, offered, first=len(labeled), rest=False)

@@ -320,6 +320,17 @@ def test_bad_data_sets_are_refused_before_any_estimate(data, options, words):
     assert not calls
 
 
+def test_y_is_not_taken_for_an_option():
+    def study(estimator):
+        return dragsim.simulate(lambda rng: (Y, 3 * Y), methods_for(estimator, "base"), 0, reps=2)
+
+    with pytest.raises(InputError, match="its option `axis`"):
+        study(np.median)
+    with pytest.raises(InputError, match="its option `shrink`"):
+        study(lambda x, shrink=0.5: np.mean(shrink * x))
+    assert study(lambda x, y=None: np.mean(y))["base"].bias == 3
+
+
 @pytest.mark.parametrize(("columns", "degree"), [(1, 5), (3, 3), (5, 1)])
 def test_monomials_are_scikit_learns(columns, degree):
     rows = np.random.default_rng(0).normal(size=(7, columns))
