@@ -131,6 +131,16 @@ def test_a_bias_that_outgrows_the_spread_is_named():
     assert "scaled by √n, as no rate was claimed" in words(found)
 
 
+@pytest.mark.parametrize(
+    ("rate", "text", "formula"),
+    [(1 / 2, "√n", r"\sqrt{n}"), (1 / 3, "n^(1/3)", "n^{1/3}"), (0.45, "n^0.45", "n^{0.45}")],
+)
+def test_a_rate_is_text_in_a_sentence_and_a_formula_on_an_axis(rate, text, formula):
+    found = asymptotics(normal_mean, {"mean": lambda mean: mean}, 0, rate=rate, **FAST)
+    assert f"scaled by {text}." in words(found)
+    assert found.plot().axes[1].get_ylabel() == f"error × ${formula}$"
+
+
 def test_the_hard_rule_under_local_alternatives_gives_figure_1():
     class Error:
         def __init__(self, b):

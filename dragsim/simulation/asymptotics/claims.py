@@ -17,6 +17,7 @@ from dragsim.simulation.running.components import as_floats
 from dragsim.simulation.running.grid import Factors
 
 _LEAST_DRAWS = 100
+_USUAL = {"1/2": ("√n", r"$\sqrt{n}$"), "1": ("n", "$n$")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Scaling:
 
     factors: Floats
     text: str
+    formula: str  # for a figure
     is_claimed: bool
 
 
@@ -42,17 +44,18 @@ def by_method(argument: str, claim: Any, methods: Collection[str]) -> dict[str, 
 def scaling_of(rate: Any, n: Floats) -> Scaling:
     """Return n^rate, or rate(n); without a claim, √n."""
     if rate is None:
-        return Scaling(np.sqrt(n), "√n", is_claimed=False)
+        return Scaling(np.sqrt(n), *_USUAL["1/2"], is_claimed=False)
     if callable(rate):
         factors = [checks.real("rate", rate(int(size)), above=0) for size in n]
-        return Scaling(np.array(factors), "rate(n)", is_claimed=True)
+        return Scaling(np.array(factors), "rate(n)", "rate(n)", is_claimed=True)
     if isinstance(rate, list | tuple | np.ndarray):
         message = "rate must be one exponent: give components with different rates a method each"
         raise InputTypeError("rate", message)
     exponent = checks.real("rate", rate, at_least=0, at_most=10)
     fraction = Fraction(exponent).limit_denominator(12)
-    text = f"({fraction})" if abs(fraction - exponent) < 1e-9 and exponent % 1 else f"{exponent:g}"
-    return Scaling(n**exponent, f"n^{text}", is_claimed=True)
+    power = str(fraction) if abs(fraction - exponent) < 1e-9 else f"{exponent:g}"
+    written = (f"n^({power})" if "/" in power else f"n^{power}", f"$n^{{{power}}}$")
+    return Scaling(n**exponent, *_USUAL.get(power, written), is_claimed=True)
 
 
 def limit_at(limit: Any, setting: Factors) -> Any:

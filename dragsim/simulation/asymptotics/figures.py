@@ -132,7 +132,7 @@ class LadderFigure:
             ax.set_title(f"n = {self._result.n[k]:,}{gap}{verdict}")
             ax.set_xlabel("nearest normal" if claimed is None else "claimed limit")
             if ax is axes[0]:
-                ax.set_ylabel(plot_text(f"error × {one.scaling.text}"))
+                ax.set_ylabel(f"error × {one.scaling.formula}")
             if len(errors):
                 centre, scale = nearest_normal(errors)
                 x = centre + scale * ndtri(_SHARES) if claimed is None else claimed
@@ -200,7 +200,7 @@ class CurvesFigure:
 
     def decorate(self, figure: "Figure") -> None:
         """Add the title and the legend."""
-        by = " or ".join(dict.fromkeys(one.found.scaling.text for one in self._result.cases))
+        by = " or ".join(dict.fromkeys(one.found.scaling.formula for one in self._result.cases))
         what = (
             f"Errors times {by} at n = {self._result.n[-1]:,}, with bars of two Monte Carlo errors"
         )
