@@ -11,6 +11,7 @@ from dragsim.arrays import Mask
 from dragsim.data.frames import as_numbers
 
 _LEAST_FOR_A_TWIN = 10  # labelled rows
+_MOST_CODES = 12  # more numbers are measurements, even if they repeat, as a cluster's does
 
 
 def only_labeled(labeled: "pd.Series[Any]", unlabeled: "pd.Series[Any]") -> bool:
@@ -29,7 +30,7 @@ def twins_of(y: "pd.Series[Any]", columns: Iterable["pd.Series[Any]"]) -> list[s
     targets, classes = pd.factorize(y)
     if len(y) < _LEAST_FOR_A_TWIN or len(classes) < 2:
         return []
-    numbers = as_numbers(y) if len(classes) > len(y) / 4 else None
+    numbers = as_numbers(y) if len(classes) > min(len(y) / 4, _MOST_CODES) else None
 
     def is_twin(column: "pd.Series[Any]") -> bool:
         if numbers is None:  # each class has its own value, and no value has two

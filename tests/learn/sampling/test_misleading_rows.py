@@ -39,6 +39,15 @@ def test_a_column_filled_from_the_target_is_named(y, final):
         quick(ROWS.assign(final=final), y.where(KNOWN).rename("y"))
 
 
+def test_a_column_that_only_shares_the_targets_clusters_is_no_twin():
+    house = np.repeat(np.arange(60), 5)
+    size, income = np.random.default_rng(1).random((2, 60))[:, house]
+    rows, y = pd.DataFrame({"size": size, "house": house}), np.where(house < 30, income, np.nan)
+    assert "agrees with" not in words(quick(rows, y, cluster="house"))
+    with pytest.warns(DragsimWarning, match="^final agrees with y"):
+        quick(rows.assign(final=2 * income), y, cluster="house")
+
+
 def test_a_series_is_matched_by_its_index():
     rows, y, w = (one.set_axis(1000 + one.index) for one in (ROWS, Y, W))
     found = quick(rows[KNOWN], y[KNOWN][::-1], rows[~KNOWN], weights=w)["mean"]
