@@ -62,7 +62,7 @@ def draw_design(rng, design, rho):
 
 def interval(rows):
     one = infer(*rows, terms=[0])["x0"]
-    slope = coefficient(one.name, one.estimate, one.gain, 1000)
+    slope = coefficient(one.name, one.estimate, one.gain, len(rows[0]), len(rows[2]))
     return {"estimate": slope.rho, "low": slope.rho_low, "high": slope.rho_high}
 
 
@@ -102,9 +102,8 @@ def promise(case, run):
     with isolated():
         predictor = predictor_for(data, None, 0, 1, progress=False)
         fit = working_fit(predictor, coded_target(data.y, "regression"))
-        shift = compare_samples(
-            predictor.X, predictor.U, predictor.names, np.random.default_rng(run)
-        )
+        rng = np.random.default_rng(run)
+        shift = compare_samples(predictor.X, predictor.U, predictor.names, predictor.sampling, rng)
     named = [verdict.sharper_mean(fit, shift), verdict.sharper_coefficient(fit, shift)]
     named = [one.quantity.name for one in named if one]
 
