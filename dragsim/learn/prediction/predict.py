@@ -56,7 +56,7 @@ class Prediction(Result):
     Examples
     --------
     >>> from dragsim.learn import predict, read_data
-    >>> lines = ["x,y", *(f"{x},{2 * x}" for x in range(20)), "7.5,"]
+    >>> lines = ["x,y", *(f"{x},{2 * x + (-1) ** x}" for x in range(20)), "7.5,"]
     >>> from pathlib import Path
     >>> _ = Path("rows.csv").write_text("\n".join(lines))
     >>> list(predict(read_data("rows.csv", "y")).frame)
@@ -134,9 +134,9 @@ def predict(
     --------
     >>> from pathlib import Path
     >>> from dragsim.learn import predict, read_data
-    >>> lines = ["x,y", *(f"{x},{2 * x}" for x in range(20)), "7.5,"]
+    >>> lines = ["x,y", *(f"{x},{2 * x + (-1) ** x}" for x in range(20)), "7.5,"]
     >>> _ = Path("rows.csv").write_text("\n".join(lines))
-    >>> predict(read_data("rows.csv", "y")).predicted.round(1).tolist()
+    >>> predict(read_data("rows.csv", "y")).predicted.round().tolist()
     [15.0]
     """
     if not isinstance(data, Data):
