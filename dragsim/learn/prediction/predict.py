@@ -136,7 +136,7 @@ def predict(
     >>> from dragsim.learn import predict, read_data
     >>> lines = ["x,y", *(f"{x},{2 * x + (-1) ** x}" for x in range(20)), "7.5,"]
     >>> _ = Path("rows.csv").write_text("\n".join(lines))
-    >>> predict(read_data("rows.csv", "y")).predicted.round().tolist()
+    >>> predict(read_data("rows.csv", "y")).predicted.round(1).tolist()
     [15.0]
     """
     if not isinstance(data, Data):
