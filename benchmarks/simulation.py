@@ -4,6 +4,7 @@ import functools
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -109,6 +110,38 @@ def cost_of_the_check():
         report(f"{count} methods: the check's share of the work", calls[1] / calls[0], at_most=0.03)
 
 
+OF_ARRAYS = """
+import sys, tempfile, time
+import dragsim, numpy as np
+if sys.argv[1] == "no hook":
+    sys.addaudithook = lambda hook: None
+draw = lambda rng, beta: beta + rng.normal(size=(50, 3))
+methods = {"mean": lambda x: x.mean(axis=0), "first": lambda x: x[0]}
+times = []
+for _ in range(5):
+    with tempfile.TemporaryDirectory() as store:
+        start = time.process_time()
+        options = {"grid": {"beta": [np.arange(3.0)]}, "rng": 0, "workers": 1}
+        dragsim.simulate(draw, methods, lambda beta: beta, reps=20_000, store=store, **options)
+        times.append(time.process_time() - start)
+print(min(times))
+"""
+
+
+def recording_files():
+    """A hook stays for good, so each run has a process of its own."""
+
+    def seconds(mode):
+        return float(subprocess.check_output([sys.executable, "-c", OF_ARRAYS, mode]))
+
+    ours, without = np.min([[seconds("hook"), seconds("no hook")] for _ in range(3)], axis=0)
+    report(
+        "a study of arrays with a store, over one that records no files",
+        ours / without,
+        at_most=1.03,
+    )
+
+
 def short_job():
     start = time.perf_counter()
     simulate(draw, np.mean, 0, reps=5000)
@@ -212,6 +245,7 @@ if __name__ == "__main__":
         short_job,
         overhead,
         cost_of_the_check,
+        recording_files,
         stopping,
         two_workers,
         batches,

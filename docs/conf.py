@@ -39,8 +39,14 @@ def _without_constructor(app, what, name, obj, options, signature, returns):
     return ("", None) if what == "class" and issubclass(obj, dragsim.Result) else None
 
 
+def _link_to_the_changelog(app, path, parent, content):
+    """The README names the file, which the site has as a page."""
+    content[0] = content[0].replace("(CHANGELOG.md)", "(docs/changelog.md)")
+
+
 def setup(app):
-    """Connect the three."""
+    """Connect them."""
+    app.connect("include-read", _link_to_the_changelog)
     app.connect("autodoc-process-signature", _without_constructor)
     app.connect("autodoc-process-docstring", _keep_bars)
     app.connect("autodoc-skip-member", _is_scikit_learns)

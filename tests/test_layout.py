@@ -40,6 +40,7 @@ LAYERS = [
     "simulation.rows",
     "simulation.summarise",
     "simulation.conductor",
+    "migrations",
     "simulation.precision",
     "simulation.results",
     "simulation.running",

@@ -69,7 +69,7 @@ def with_options(context: typer.Context, text: str) -> str:
             return mention[0]
         return option if mention["value"] is None else f"{option} {mention['value']}"
 
-    return _MENTION.sub(rewritten, text)
+    return type(text)(_MENTION.sub(rewritten, text))  # a caveat stays one
 
 
 def _error_line(context: typer.Context, error: InputError) -> str:

@@ -154,6 +154,9 @@ OwnFile = Annotated[Path, word("--out", "The CSV file to write, or - to print it
 Store = Annotated[
     Path | None, word("--store", "Save finished work in this folder, and go on from it.", "PATH")
 ]
+Assume = Annotated[
+    list[str] | None, word("--assume", "What you know, where a refusal asks; repeatable.", "WORD")
+]
 Scheduler = Annotated[
     str | None, word("--scheduler", "Run on a Dask cluster: tcp://HOST:8786.", "ADDRESS")
 ]

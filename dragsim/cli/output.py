@@ -140,7 +140,9 @@ class Output:
 
         text = result.to_csv(self.out)
         view = view_of(result)
-        report = FORMATS["table"](view, [with_options(self.context, one) for one in view.notes()])
+        report = FORMATS["table"](
+            view, [with_options(self.context, one) for one in view.all_notes()]
+        )
         if self.out:
             write(sys.stdout, report)
             log.info("Wrote %s", self.out)
@@ -174,7 +176,7 @@ class Output:
             if drawn is None
             else replace(self.display, metrics=(), unthresholded=False),
         )
-        notes = [with_options(self.context, note) for note in view.notes()]
+        notes = [with_options(self.context, note) for note in view.all_notes()]
         text = FORMATS[self.format](view, notes)
         if self.out:
             write_atomic(self.out, text)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from dragsim.report.words import listed
+from dragsim.runtime.errors import InputValueError
 
 Names = tuple[Hashable, ...]
 
@@ -35,11 +36,13 @@ def places(wanted: Names, given: Names) -> list[int] | None:
     return [place_of[name] for name in wanted] if place_of.keys() >= set(wanted) else None
 
 
-def mismatch(what: str, given: Names, other: str, wanted: Names) -> str | None:
-    """Return the warning for two vectors that have different names, if both have any."""
-    if are_numbering(given) or are_numbering(wanted):
-        return None
-    return (
-        f"{what} has the names {listed(given, 6)}, but {other} has {listed(wanted, 6)}. "
-        "They are matched by position."
-    )
+def check_may_go_by_position(
+    argument: str, what: str, given: Names, other: str, wanted: Names
+) -> None:
+    """Refuse two vectors that have different names, if both have any."""
+    if not are_numbering(given) and not are_numbering(wanted):
+        raise InputValueError(
+            argument,
+            f"{what} has the names {listed(given, 6)}, but {other} has {listed(wanted, 6)}. Rename "
+            "them so that they agree; or give either without names, to match them by position.",
+        )

@@ -1,6 +1,5 @@
 """Figures of the finite-sample experiment."""
 
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +8,7 @@ from dragsim.figures.limit import pack, unpack
 from dragsim.figures.recipe import Numbers, Recipe
 from dragsim.report import style
 from dragsim.report.display import Display
-from dragsim.runtime.errors import DragsimWarning
+from dragsim.runtime.isolation import quiet
 from dragsim.theory.finite.designs import DESIGNS
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
 from dragsim.theory.finite.run import finite_curves, sweep_finite
@@ -85,8 +84,7 @@ def _references() -> Numbers:
     dense = np.geomspace(180, 4400, 60).round().astype(int)
     found: Numbers = {}
     for reference in REFERENCES:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DragsimWarning)  # N ≤ n is the point
+        with quiet():  # N ≤ n is the point
             runs = sweep_finite(
                 _RHO, b=0, n=n, unlabeled=sizes, reps=reps, bags=1, reference=reference, rng=0
             ).runs

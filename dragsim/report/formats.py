@@ -12,7 +12,7 @@ import numpy as np
 
 from dragsim.report import escape, latex
 from dragsim.report.table import paragraph
-from dragsim.report.view import View
+from dragsim.report.view import Caveat, View
 from dragsim.runtime.errors import InputValueError
 
 JSON_FORMAT_VERSION = 1
@@ -43,7 +43,7 @@ def as_text(view: View[Any], notes: Sequence[str]) -> str:
 
 def _rows(view: View[Any], written: Callable[[Any], Any]) -> list[dict[str, Any]]:
     """Return the tidy rows. A value that names its row, and would be left empty, is `written`."""
-    records = view.records()
+    records = view.all_records()
     rows: list[dict[str, Any]] = jsonable(records)
     for key in view.key_columns():
         for row, record in zip(rows, records, strict=True):
@@ -73,6 +73,7 @@ def as_json(view: View[Any], notes: Sequence[str]) -> str:
         "format_version": JSON_FORMAT_VERSION,
         "version": view.result.version,
         **view.summary(),
+        **({"assumed": view.assumed} if view.assumed else {}),
         "notes": notes,
         "rows": _rows(view, lambda value: None if value is None else str(value)),
     }
@@ -89,7 +90,7 @@ def as_markdown(view: View[Any], notes: Sequence[str]) -> str:
 
 
 def as_latex(view: View[Any], notes: Sequence[str]) -> str:
-    """Return whole tables, each with its settings, and the notes as comments."""
+    """Return whole tables, each with its settings, over the caveats. Other notes are comments."""
     choices = view.display.latex
     tables = view.tables(compact=False)
     if choices.table is not None:
@@ -106,12 +107,13 @@ def as_latex(view: View[Any], notes: Sequence[str]) -> str:
     settings = view.settings_line()
     tables = [latex.with_symbols(one, settings, view.symbols) for one in tables]
     with escape.mathematics(view.display.math):
-        text = latex.as_tables(tables, choices)
+        caveats = " ".join(note for note in notes if isinstance(note, Caveat))
+        text = latex.as_tables(tables, choices, caveats)
     lines = [r"% Needs \usepackage{booktabs,longtable}."]
     if escape.UNKNOWN_CHARACTER in text:
         lines.append(r"% With a font that has every character, define this to give #2.")
         lines.append(rf"\providecommand{{{escape.UNKNOWN_CHARACTER}}}[2]{{[U+#1]}}")
-    comments = [f"% {escape.latex(note)}" for note in notes]
+    comments = [f"% {escape.latex(note)}" for note in notes if not isinstance(note, Caveat)]
     return "\n".join([*lines, text, *comments]) + "\n"
 
 

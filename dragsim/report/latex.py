@@ -48,11 +48,12 @@ class _Part:
     title: str
     columns: Sequence[Column]
     size: str
+    footnote: str = ""
 
     @property
     def lines(self) -> float:
         """Its height, in lines."""
-        return _line_count(self.title, self.columns)
+        return _line_count(self.title + self.footnote, self.columns)
 
 
 def with_symbols(table: Table, settings: str, symbols: str) -> Table:
@@ -88,7 +89,7 @@ def with_symbols(table: Table, settings: str, symbols: str) -> Table:
     )
 
 
-def as_tables(tables: Sequence[Table], choices: Typesetting) -> str:
+def as_tables(tables: Sequence[Table], choices: Typesetting, footnote: str) -> str:
     """Return booktabs tables. With a caption they are one float, or else lead with a longtable."""
     caption = choices.caption
     is_titled = [choices.title] * len(tables)
@@ -99,6 +100,7 @@ def as_tables(tables: Sequence[Table], choices: Typesetting) -> str:
         for table, titled in zip(tables, is_titled, strict=True)
         for part in _fitted(table if titled else replace(table, title=""))
     ]
+    parts[-1] = replace(parts[-1], footnote=footnote)
     if caption is None:
         return "\n\n".join(map(_environment, parts))
 
@@ -225,11 +227,17 @@ def _environment(part: _Part, caption: str = "") -> str:
     count = len(columns)
     wanted = min(_LINE[size], max(_LEAST_WIDTH, _width(columns, _USUAL_GAP)))
     gap = max(_LEAST_GAP, (wanted - _width(columns, gap=0)) / max(count - 1, 1))
-    # The title takes no width of its own, which TeX would give to the last column.
-    paragraph = rf"\parbox[b]{{{_ems(0.96 * wanted)}}}{{\raggedright {_breakable(title)}}}"
-    title_row = _spanning(1, count, count, "l", rf"\makebox[0pt][l]{{{paragraph}}}") + r" \\"
+
+    def across(text: str, position: str) -> str:
+        """Such a row takes no width of its own, which TeX would give to the last column."""
+        paragraph = rf"\parbox[{position}]{{{_ems(0.96 * wanted)}}}{{\raggedright {text}}}"
+        return _spanning(1, count, count, "l", rf"\makebox[0pt][l]{{{paragraph}}}") + r" \\"
+
+    foot = [r"\bottomrule"]
+    if part.footnote:
+        foot.append(across(rf"\footnotesize {_breakable(part.footnote)}", "t"))
     head = [
-        *([title_row] if title else []),
+        *([across(_breakable(title), "b")] if title else []),
         r"\toprule",
         *_headings(columns),
         " & ".join(_escaped(column, column.header) for column in columns) + r" \\",
@@ -240,9 +248,10 @@ def _environment(part: _Part, caption: str = "") -> str:
     settings = rf"{size}\setlength{{\tabcolsep}}{{{_ems(gap / 2)}}}"
     alignment = "{@{}" + "".join("l" if column.left else "r" for column in columns) + "@{}}"
     if part.lines <= _MOST_LINES and not caption:
-        lines = [r"\begin{tabular}" + alignment, *head, *body, r"\bottomrule", r"\end{tabular}"]
+        lines = [r"\begin{tabular}" + alignment, *head, *body, *foot, r"\end{tabular}"]
         return "\n".join([r"\begin{center}" + settings, *lines, r"\end{center}"])
     on_each_page = [*head, r"\endhead", r"\bottomrule", r"\endfoot"]
+    on_each_page += [*foot, r"\endlastfoot"] if part.footnote else []
     first_page = [caption + r" \\", *head, r"\endfirsthead"] if caption else []
     lines = [
         r"\begin{longtable}" + alignment,

@@ -37,6 +37,8 @@ class Result:
     ----------
     version : str
         The version of dragsim that made the result.
+    assumed : tuple of str
+        The words that were given as `assume`. Every format states them.
 
     Examples
     --------
@@ -52,6 +54,7 @@ class Result:
     # "module:class". A view imports its result, so the result can only name its view.
     view_name: ClassVar[str]
     version: str = field(default=__version__, kw_only=True)
+    assumed: tuple[str, ...] = field(default=(), kw_only=True)
 
     def to_text(
         self, path: PathLike | None = None, *, metric: Metric = None, digits: int | None = None
@@ -122,7 +125,7 @@ class Result:
     def _written(self, format: str, path: PathLike | None, display: Display | None = None) -> str:
         check_not_input("path", path, self._inputs())
         view = view_of(self, display)
-        text = formats.FORMATS[format](view, view.notes())
+        text = formats.FORMATS[format](view, view.all_notes())
         if path is not None:
             write_atomic(path, text)
         return text
@@ -134,7 +137,7 @@ class Result:
         except ImportError:
             require("learn", "to_pandas")
             raise
-        return pd.DataFrame(view_of(self).records())
+        return pd.DataFrame(view_of(self).all_records())
 
     def plot(
         self,
@@ -211,7 +214,7 @@ class Result:
 
     def _repr_html_(self) -> str:
         view = view_of(self)
-        return formats.as_html(view, view.notes())
+        return formats.as_html(view, view.all_notes())
 
 
 def write_figure(view: View[Any], path: PathLike) -> None:

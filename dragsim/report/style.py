@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from dragsim.runtime.checks import suggestion
 from dragsim.runtime.errors import DragsimWarning, InputTypeError, InputValueError
 from dragsim.runtime.files import PathLike
-from dragsim.runtime.isolation import GLOBAL_SETTINGS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +45,7 @@ _FOR_A_COLUMN: dict[str, Any] = {
     "legend.labelspacing": 0.3,
     "lines.linewidth": 1.2,
 }
+_SETTINGS = threading.RLock()  # matplotlib's belong to the whole process, so threads take turns
 _NO_METADATA: dict[str, dict[str, None]] = {
     "png": {"Software": None},
     "svg": {"Date": None, "Creator": None},
@@ -61,7 +62,7 @@ def style_settings(style: Style, font: str | None, *, narrow: bool) -> dict[str,
         raise InputTypeError("style", f"style must be a name, a path or a dict, not {style!r}")
     import matplotlib.style
 
-    with GLOBAL_SETTINGS, matplotlib.rc_context():
+    with _SETTINGS, matplotlib.rc_context():
         if style != "current":
             matplotlib.style.use(["default", _STYLE, ours])
             _use(style or {})
@@ -108,7 +109,7 @@ def styled(settings: Mapping[str, Any] | None = None) -> Iterator[None]:
     import matplotlib.style
 
     own: Any = settings or {}
-    with GLOBAL_SETTINGS, matplotlib.style.context(["default", _STYLE]), matplotlib.rc_context(own):
+    with _SETTINGS, matplotlib.style.context(["default", _STYLE]), matplotlib.rc_context(own):
         yield
 
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from dragsim.report import escape, fitting
 from dragsim.report.display import Display
 from dragsim.report.table import Table
+from dragsim.report.words import unused
+from dragsim.runtime.assumptions import in_words
 from dragsim.runtime.errors import InputValueError
 
 if TYPE_CHECKING:
@@ -16,6 +18,12 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 Shown = TypeVar("Shown")
+
+
+class Caveat(str):
+    """A note that qualifies a figure. LaTeX prints it, and keeps other notes as comments."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,23 @@ class View(ABC, Generic[Shown]):
     def notes(self) -> list[str]:
         """Return the sentences that stand under the tables."""
         return []
+
+    def all_notes(self) -> list[str]:
+        """Return those, and then what the user has said may be assumed."""
+        return [*self.notes(), *map(Caveat, in_words(self.assumed))]
+
+    def all_records(self) -> list[Record]:
+        """Return the tidy rows, with a column for anything that was assumed."""
+        records = self.records()
+        if not self.assumed:
+            return records
+        column = unused("assumed", records[0] if records else (), "_")
+        return [record | {column: " ".join(self.assumed)} for record in records]
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """The words of `assume`."""
+        return getattr(self.result, "assumed", ())
 
     def code(self) -> str | None:
         """Return lines of Python that stand under the notes."""

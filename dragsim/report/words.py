@@ -1,7 +1,7 @@
 """Numbers and lists as they stand in tables and sentences."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 
 def number(value: float | None, decimals: int = 3) -> str:
@@ -34,6 +34,13 @@ def decimals_for(scale: float) -> int:
     return min(12, max(0, digits - whole_digits))
 
 
+def percent(share: float) -> str:
+    """Format a share so that it reads as 0% or 100% only if it is."""
+    nearest_end = min(share, 1 - share)
+    decimals = math.ceil(-math.log10(100 * nearest_end)) if 0 < nearest_end < 0.01 else 0
+    return f"{share:.{decimals}%}"
+
+
 def counted(count: int, noun: str) -> str:
     """Return "1 bag" or "1,000 bags"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
@@ -58,3 +65,10 @@ def to_error(value: float, se: float, decimals: int | None = None) -> str:
         return f"{round(value, -last):z,.{max(-last, 0)}f}"
     first = math.floor(math.log10(abs(value))) if value else last
     return f"{value:.{min(max(first - last, 0), 15)}e}"
+
+
+def unused(name: str, taken: Container[str], mark: str = "′") -> str:
+    """Return a name that dragsim has made, with a mark after it if the user has taken that."""
+    while name in taken:
+        name += mark
+    return name

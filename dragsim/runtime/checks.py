@@ -1,6 +1,7 @@
 """Argument checks. Each takes the argument's name, for its error, and returns the checked value."""
 
 import difflib
+import itertools
 import math
 import numbers
 from collections.abc import Collection, Iterable
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from dragsim.runtime.errors import InputTypeError, InputValueError
+
+MAX_VALUES = 100_000  # of one argument
 
 
 def real(
@@ -24,7 +27,10 @@ def real(
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputTypeError(name, f"{name} must be a number, not {value!r}")
-    number = float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        raise InputValueError(name, f"{name} must be finite, and is beyond 1e308") from None
     if not math.isfinite(number):
         raise InputValueError(name, f"{name} must be finite, not {number}")
     if above is not None and number <= above:
@@ -48,6 +54,7 @@ def integer(name: str, value: object, *, at_least: int = 1, at_most: int | None 
     """Return `value` as an int within the bounds. A whole float such as 1e6 is accepted."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         count = int(value)
+        real(name, count)  # a longer one could not even be printed
     else:
         number = real(name, value)
         if not number.is_integer():
@@ -85,16 +92,18 @@ def choice(name: str, value: object, known: Collection[str], *, besides: str = "
     raise InputValueError(name, message + suggestion(value, known))
 
 
-def one_or_many(name: str, values: object) -> tuple[Any, ...]:
+def one_or_many(name: str, values: object, *, may_be_empty: bool = False) -> tuple[Any, ...]:
     """Return one value, or an iterable's distinct values in order, as a tuple."""
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if isinstance(values, str) or not isinstance(values, Iterable):
         return (values,)
-    distinct: list[object] = []
-    for value in values:
-        if value not in distinct:
-            distinct.append(value)
-    if not distinct:
+    given = list(itertools.islice(values, MAX_VALUES + 1))
+    if len(given) > MAX_VALUES:
+        raise InputValueError(name, f"{name} holds more than the limit of {MAX_VALUES:,} values")
+    if not given and not may_be_empty:
         raise InputValueError(name, f"{name} must hold at least one value")
-    return tuple(distinct)
+    try:
+        return tuple(dict.fromkeys(given))
+    except TypeError:  # some have no hash
+        return tuple({id(one): one for one in given}.values())

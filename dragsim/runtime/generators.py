@@ -4,10 +4,13 @@ import gc
 import hashlib
 import itertools
 import random
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from dragsim.runtime.users_code import closed_over, globals_of, is_users, is_use
 
 # Those behind numpy.random.normal, scipy's rvs and pandas' sample; and behind random.gauss.
 GLOBAL_GENERATORS = (np.random.random.__self__, random.random.__self__)  # type: ignore[attr-defined]
-_KINDS = (
+GENERATORS = (
     np.random.Generator,
     np.random.RandomState,
     np.random.BitGenerator,
@@ -26,6 +29,10 @@ _KINDS = (
 )
 _MOST_SEARCHED = 10_000  # objects
 _MOST_IN_ONE = 200  # of a container's items
+_WAITS = ("threading", "joblib.parallel")  # the modules in which a thread waits for others
+_TURNS = threading.Lock()
+_having_a_turn: list[int] = []
+Outcome = TypeVar("Outcome")
 
 
 def _global_states() -> tuple[Any, Any]:
@@ -38,20 +45,48 @@ def _are_equal(first: Any, second: Any) -> bool:
     return bool((first == second).all() if isinstance(first, np.ndarray) else first == second)
 
 
+def _is_waiting(thread: int) -> bool:
+    """Tell a thread that waits for other threads, as a method does for those that it started."""
+    frame = sys._current_frames().get(thread)  # noqa: SLF001  (it is documented)
+    return frame is None or frame.f_globals.get("__name__") in _WAITS
+
+
 @contextmanager
-def keeping_global_states() -> Iterator[Callable[[], bool]]:
-    """Yield a function that tells whether the global generators have moved. Then put them back."""
-    before = _global_states()
-
-    def have_moved() -> bool:
-        return not all(map(_are_equal, before, _global_states()))
-
+def _turn() -> Iterator[None]:
+    """Let one thread at a time have the global generators. One that only waits gives way."""
+    this = threading.get_ident()
+    while True:
+        with _TURNS:
+            if all(one == this or _is_waiting(one) for one in _having_a_turn):
+                _having_a_turn.append(this)
+                break
+        time.sleep(0.001)
     try:
-        yield have_moved
+        yield
     finally:
-        if have_moved():
-            np.random.set_state(before[0])
-            random.setstate(before[1])
+        with _TURNS:
+            _having_a_turn.remove(this)
+
+
+def run_seeded(run: Callable[[bool], Outcome], *, is_known_to_draw: bool = False) -> Outcome:
+    """Return ``run(False)``, or ``run(True)`` if that draws from a global generator.
+
+    Seeding them takes longer than most replications, so `run` is told whether it must. They are put
+    back afterwards.
+    """
+    with _turn():
+        before = _global_states()
+
+        def have_moved() -> bool:
+            return not all(map(_are_equal, before, _global_states()))
+
+        try:
+            outcome = run(is_known_to_draw)
+            return run(True) if not is_known_to_draw and have_moved() else outcome
+        finally:
+            if have_moved():
+                np.random.set_state(before[0])
+                random.setstate(before[1])
 
 
 def seed_globals(key: str) -> None:
@@ -67,7 +102,7 @@ def held_generators(value: object) -> list[Any]:
     queue = [value]
     seen = {id(value), *map(id, GLOBAL_GENERATORS)}
     for one in itertools.islice(queue, _MOST_SEARCHED):
-        if not issubclass(type(one), _KINDS):
+        if not issubclass(type(one), GENERATORS):
             further = {id(part): part for part in _referents(one) if id(part) not in seen}
             seen.update(further)
             queue += further.values()

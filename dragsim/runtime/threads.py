@@ -23,9 +23,11 @@ def worker_count(workers: int | None) -> int:
     """Check `workers`; None stands for every core that this process may use."""
     if workers is not None:
         return checks.integer("workers", workers, at_most=MAX_WORKERS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    try:
+        from loky import cpu_count  # it knows a container's quota
+    except ImportError:  # the host has no semaphores, but threads work
+        return os.cpu_count() or 1
+    return int(cpu_count())
 
 
 def stop_flag() -> Mask:

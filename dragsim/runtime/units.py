@@ -2,16 +2,25 @@
 
 import functools
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from dragsim.runtime.errors import InputValueError, warn
+from dragsim.runtime.assumptions import OF_A_STORE, Assume, assumed
+from dragsim.runtime.errors import InputTypeError, InputValueError, warn
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.progress import progress_bar
 from dragsim.runtime.seeds import Seed, resolve_seed
-from dragsim.runtime.storage.replay import differing
+from dragsim.runtime.storage.inputs import InputFiles, Opened, watching
+from dragsim.runtime.storage.replay import (
+    NO_SEED_REPEATS,
+    NOT_CHECKABLE,
+    OF_OUR_SOLVERS,
+    Differing,
+    differing,
+)
 from dragsim.runtime.storage.store import Identity, Store
 from dragsim.runtime.threads import thread_map, worker_count
 from dragsim.runtime.workers.pool import Done, WorkerPool
@@ -29,6 +38,7 @@ class Unit(Protocol):
 
 
 AnyUnit = TypeVar("AnyUnit", bound=Unit)
+Work = Callable[[tuple[int, Any]], tuple[Any, Opened]]
 Backend = Callable[[Iterable[Any]], Generator[Done, None, None]]
 
 
@@ -41,16 +51,27 @@ class Execution:
     store: PathLike | None
     scheduler: Any
     progress: bool
+    assume: tuple[str, ...] = ()
 
     @classmethod
     def checked(
-        cls, rng: Seed, workers: int | None, store: PathLike | None, scheduler: Any, progress: bool
+        cls,
+        rng: Seed,
+        workers: int | None,
+        store: PathLike | None,
+        scheduler: Any,
+        progress: bool,
+        assume: Assume = None,
     ) -> "Execution":
         """Settle the seed. A store is refused if the seed would be another one next time."""
+        if not isinstance(store, str | os.PathLike | None):
+            message = f'store must be the path of a folder, such as "runs/first", not {store!r:.40}'
+            raise InputTypeError("store", message)
         if store is not None and rng is None:
             message = "store needs a seed, so that the run can go on: give `rng`"
             raise InputValueError("store", message)
-        return cls(resolve_seed(rng), workers, store, scheduler, progress)
+        words = assumed(assume, OF_A_STORE)
+        return cls(resolve_seed(rng), workers, store, scheduler, progress, words)
 
     @contextmanager
     def running(
@@ -60,91 +81,141 @@ class Execution:
         label: str,
         processes: bool,
         identity: Callable[[], Identity] | None = None,
-        own_code: Callable[[AnyUnit], str | None] = lambda _: None,
+        name_of: Callable[[AnyUnit], str] = lambda _: "its first unit",
+        has_own_code: Callable[[AnyUnit], bool] = lambda _: False,
     ) -> Iterator[Iterator[tuple[AnyUnit, Any]]]:
         """Yield an iterator over each unit and its result, in order, however the work was split.
 
         `units` is called for each pass over them, so that they need not all be in memory.
-        `identity` is called only if there is a store. `own_code` names the user's code in a unit.
-        For each such name, one unit from the store and one from each worker is run again here.
+        `identity` is called only if there is a store. For each name, one unit from the store is run
+        again here; and so is one from each worker, if it has the user's own code.
         """
+        held_to = identity() if self.store is not None and identity is not None else None
+        work = functools.partial(_run, watches_files=held_to is not None and bool(held_to.texts))
         with ExitStack() as stack:
-            backend: Backend = functools.partial(_on_threads, worker_count(self.workers))
+            backend: Backend = functools.partial(_on_threads, work, worker_count(self.workers))
             if processes or self.scheduler is not None:
                 module = type(next(iter(units()), self)).__module__
-                pool = stack.enter_context(WorkerPool(_run, self.workers, self.scheduler, module))
-                backend = functools.partial(_checked, pool, own_code)
-            store = None
-            saved: set[int] = set()
-            if self.store is not None and identity is not None:
-                store = Store(self.store, identity())
-                saved = _saved_positions(units(), store, own_code)
-                store.hold_to_code()
-            with closing(_in_order(units, backend, store, saved, label, self.progress)) as results:
+                pool = stack.enter_context(WorkerPool(work, self.workers, self.scheduler, module))
+                backend = functools.partial(_checked, pool, work, name_of, has_own_code)
+            kept = None
+            if self.store is not None and held_to is not None:
+                kept = _Kept(self.store, held_to, work, self.assume)
+                kept.check(units(), name_of)
+            with closing(_in_order(units, backend, kept, label, self.progress)) as results:
                 yield results
 
 
-def _run(numbered: tuple[int, Unit]) -> Any:
-    return numbered[1]()
+def _run(numbered: tuple[int, Unit], *, watches_files: bool) -> tuple[Any, Opened]:
+    opened = Opened()
+    with watching(opened if watches_files else None):
+        result = numbered[1]()
+    return result, opened.taken()
 
 
-def _on_threads(workers: int, numbered: Iterable[Any]) -> Generator[Done, None, None]:
-    return thread_map(lambda item: Done(item, _run(item), None), numbered, workers)
+def _on_threads(work: Work, workers: int, numbered: Iterable[Any]) -> Generator[Done, None, None]:
+    return thread_map(lambda item: Done(item, work(item), None), numbered, workers)
 
 
-def _has_changed(name: str, unit: Unit, result: Any) -> bool:
-    """Run a unit again, and tell whether other code must have made its result."""
-    changed, unrepeatable = differing({name: result}, lambda: {name: unit()})
-    if unrepeatable:
-        warn(f"{name} is not repeatable: it gives other results on each run, whatever the seed")
-    return bool(changed)
+def _replayed(result: Mapping[str, Any], run: Callable[[], Mapping[str, Any]]) -> Differing[str]:
+    """Compare a unit's result with a new one. Of that, only the same entries count."""
+
+    def entries() -> dict[str, Any]:
+        found = run()
+        return {key: found.get(key) for key in result}
+
+    return differing(result, entries, OF_OUR_SOLVERS)
 
 
 def _checked(
-    pool: WorkerPool, own_code: Callable[[Any], str | None], numbered: Iterable[Any]
+    pool: WorkerPool,
+    work: Work,
+    name_of: Callable[[Any], str],
+    has_own_code: Callable[[Any], bool],
+    numbered: Iterable[Any],
 ) -> Generator[Done, None, None]:
     """Yield the pool's results, and hold each worker's first ones against this process's."""
     checked = set()
     with closing(pool.map(numbered)) as finished:
         for done in finished:
             _, unit = done.item
-            name = own_code(unit)
-            if name and done.worker and (name, done.worker) not in checked:
-                checked.add((name, done.worker))
-                if _has_changed(name, unit, done.result):
-                    pool.distrust(f"gave other results for {name} than this process")
-                    done = Done(done.item, unit(), None)
+            if done.worker and has_own_code(unit) and (name_of(unit), done.worker) not in checked:
+                checked.add((name_of(unit), done.worker))
+                changed, unrepeatable = _replayed(done.result[0], unit)
+                if unrepeatable:
+                    warn(f"{name_of(unit)} is not repeatable, {NO_SEED_REPEATS}")
+                    pool.stay_here()
+                elif changed:
+                    pool.distrust(f"gave other results for {name_of(unit)} than this process")
+                if pool.stays_here:
+                    done = Done(done.item, work(done.item), None)
             yield done
 
 
-def _saved_positions(
-    units: Iterable[AnyUnit], store: Store, own_code: Callable[[AnyUnit], str | None]
-) -> set[int]:
-    """Return the positions of the units in the store. A damaged or outdated one is refused."""
-    saved = set()
-    checked = set()
-    for index, unit in enumerate(units):
-        if unit.key in store:
-            result = store.load(unit.key)
-            saved.add(index)
-            if (name := own_code(unit)) and name not in checked:
-                checked.add(name)
-                if _has_changed(name, unit, result):
-                    raise store.refusal(
-                        f"holds other results for {name} than your code gives now, so something "
-                        "that it uses has changed. Undo that, or use another folder."
-                    )
-    return saved
+class _Kept:
+    """A store of units, with the files that they read."""
+
+    def __init__(
+        self, path: PathLike, identity: Identity, work: Work, assume: tuple[str, ...]
+    ) -> None:
+        self.store = Store(path, identity)
+        self.positions: set[int] = set()  # of the units that it has
+        self._files = InputFiles(self.store, identity.texts)
+        self._libraries = identity.libraries
+        self._work = work
+        self._assume = assume
+
+    def check(self, units: Iterable[AnyUnit], name_of: Callable[[AnyUnit], str]) -> None:
+        """Find the units that are there. A damaged or outdated store is refused."""
+        if changed := self._files.changed():
+            raise self.store.refusal(
+                f"was filled from another version of {changed[0]}. Put that file back as it was, "
+                "or use another folder."
+            )
+        checked = set()
+        for index, unit in enumerate(units):
+            if unit.key in self.store:
+                result = self.store.load(unit.key)
+                self.positions.add(index)
+                if (name := name_of(unit)) not in checked:
+                    checked.add(name)
+                    self._replay(name, unit, result)
+        self.store.confirm(self._libraries, is_reused=bool(self.positions))
+        if self.positions:
+            self._files.save()
+
+    def _replay(self, name: str, unit: Unit, result: Any) -> None:
+        def run() -> Any:
+            found, opened = self._work((0, unit))
+            self._files.note(opened)
+            return found
+
+        changed, unrepeatable = _replayed(result, run)
+        if unrepeatable and "unchanged" not in self._assume:
+            raise self.store.refusal(f"cannot be checked: {name} {NOT_CHECKABLE}")
+        if changed and not unrepeatable:
+            upgrades = self.store.upgrades(self._libraries)
+            cause = f"It was begun with {upgrades}" if upgrades else "Something has changed"
+            raise self.store.refusal(
+                f"holds other results for {name} than your code gives now. {cause}: undo that, or "
+                "use another folder."
+            )
+
+    def save(self, unit: Unit, result: Any, opened: Opened) -> None:
+        """Save a unit, after the files that it read."""
+        self._files.note(opened)
+        self._files.save()
+        self.store.save(unit.key, result)
 
 
 def _in_order(
     units: Callable[[], Iterable[AnyUnit]],
     backend: Backend,
-    store: Store | None,
-    saved: set[int],
+    kept: _Kept | None,
     label: str,
     progress: bool,
 ) -> Generator[tuple[AnyUnit, Any], None, None]:
+    saved = set() if kept is None else kept.positions
     total = sum(1 for _ in units())
     if saved:
         log = logging.getLogger("dragsim")
@@ -157,13 +228,13 @@ def _in_order(
         closing(backend(lacking)) as finished,
     ):
         for index, unit in enumerate(units()):
-            if store is not None and index in saved:
-                ready[index] = store.load(unit.key)
+            if kept is not None and index in saved:
+                ready[index] = kept.store.load(unit.key)
             while index not in ready:
-                (position, done), value, _ = next(finished)
+                (position, done), (value, opened), _ = next(finished)
                 ready[position] = value
-                if store is not None:
-                    store.save(done.key, value)
+                if kept is not None:
+                    kept.save(done, value, opened)
                 advance()
             yield unit, ready.pop(index)
         next(finished, None)  # lets the backend end by itself

@@ -1,7 +1,11 @@
 """Tell the user's own code from installed code, and find what a function of theirs refers to."""
 
+import csv
+import dis
+import functools
+import importlib.metadata
+import inspect
 import os
-import site
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -10,20 +14,40 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+_PYTHON_AND_DRAGSIM = tuple(
+    os.path.normcase(folder) + os.sep
+    for folder in (sysconfig.get_path("stdlib"), Path(__file__).parents[1])
+)
+_FOLDERS_OF_PACKAGES = {"site-packages", "dist-packages"}
+_LOADS_A_GLOBAL = ("LOAD_GLOBAL", "LOAD_NAME")
+LOADS_AN_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
-def _installed_folders() -> tuple[str, ...]:
-    folders = {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")}
-    folders |= {*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parents[1])}
-    folders.discard(sys.prefix)  # Windows lists the environment itself, which may hold scripts
-    return (*(os.path.normcase(folder) + os.sep for folder in folders), "<frozen")
+Dotted = tuple[str, ...]  # a name, and the attributes that follow it
 
 
-_INSTALLED = _installed_folders()
+@functools.cache
+def _installed_in(folder: str) -> tuple[str, ...]:
+    """Return what pip has put into a folder, as where it was given a target."""
+    records = (one.read_text("RECORD") for one in importlib.metadata.distributions(path=[folder]))
+    files = csv.reader(line for record in records if record for line in record.splitlines())
+    entries = {row[0].partition("/")[0] for row in files if row}
+    return tuple(os.path.normcase(Path(folder, entry)) + os.sep for entry in entries)
+
+
+@functools.lru_cache(maxsize=10_000)
+def _is_installed(file: str) -> bool:
+    path = os.path.normcase(file) + os.sep
+    if path.startswith((*_PYTHON_AND_DRAGSIM, "<frozen")):
+        return True
+    if not _FOLDERS_OF_PACKAGES.isdisjoint(path.split(os.sep)):  # noqa: PTH206
+        return True
+    on_the_path = (one for one in sys.path if one and path.startswith(os.path.normcase(one)))
+    return any(path.startswith(_installed_in(folder)) for folder in on_the_path)
 
 
 def is_users(file: object) -> bool:
     """Tell a file that is neither Python's, nor dragsim's, nor an installed package's."""
-    return isinstance(file, str) and not os.path.normcase(file).startswith(_INSTALLED)
+    return isinstance(file, str) and not _is_installed(file)
 
 
 def is_users_module(name: str) -> bool:
@@ -44,6 +68,17 @@ def users_modules() -> list[ModuleType]:
     ]
 
 
+def signature_of(function: Any, *, follow_wrapped: bool = True) -> inspect.Signature:
+    """Return a signature without evaluating its annotations, whose names may not be imported."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(
+            function, follow_wrapped=follow_wrapped, annotation_format=Format.FORWARDREF
+        )
+    return inspect.signature(function, follow_wrapped=follow_wrapped)
+
+
 def nested(code: CodeType) -> Iterator[CodeType]:
     """Yield a function's code, and that of the functions and comprehensions within it."""
     yield code
@@ -52,15 +87,26 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
-def names_in(function: FunctionType) -> list[str]:
-    """Return the global names and the attributes that a function's code mentions."""
-    return sorted({name for part in nested(function.__code__) for name in part.co_names})
+@functools.lru_cache(maxsize=1000)
+def dotted_globals(code: CodeType) -> list[Dotted]:
+    """Return the global names that some code loads: ("stats", "t", "rvs") for stats.t.rvs."""
+    found: list[list[str]] = []
+    for part in nested(code):
+        names: list[str] = []
+        for step in dis.get_instructions(part):
+            if step.opname in _LOADS_A_GLOBAL:
+                found.append(names := [step.argval])
+            elif step.opname in LOADS_AN_ATTRIBUTE:
+                names.append(step.argval)
+            elif step.opname != "EXTENDED_ARG":
+                names = []
+    return sorted(set(map(tuple, found)))
 
 
 def globals_of(function: FunctionType) -> dict[str, Any]:
-    """Return the global variables that a function's code mentions."""
+    """Return the global variables that a function's code loads."""
     known = function.__globals__
-    return {name: known[name] for name in names_in(function) if name in known}
+    return {name: known[name] for name, *_ in dotted_globals(function.__code__) if name in known}
 
 
 def closed_over(function: FunctionType) -> list[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from dragsim import defaults
+from dragsim import defaults, migrations
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.units import Execution
@@ -11,16 +11,16 @@ from dragsim.runtime.workers.pool import WorkerPool
 from dragsim.simulation.precision import MOST_FOR_A_TARGET, run_in_rounds, warn_if_short
 from dragsim.simulation.results.own_metrics import OwnMetric
 from dragsim.simulation.results.result import replaying
-from dragsim.simulation.results.scenario import Scenario, check_metrics_apply
+from dragsim.simulation.results.scenario import Scenario, check_metrics_apply, check_names
 from dragsim.simulation.running.archive import Archive
 from dragsim.simulation.running.components import Components
-from dragsim.simulation.running.grid import GridPoint
+from dragsim.simulation.running.grid import GridPoint, stream_name
 from dragsim.simulation.running.replications import Replicator
 from dragsim.simulation.running.runner import Runner, WorkersDroppedError
 from dragsim.simulation.running.truth import TrueValue, probed
 from dragsim.simulation.running.tuning import Variants
 
-MAX_ESTIMATES = 100_000_000  # replications × settings × methods × parts of a vector
+MAX_NUMBERS = 100_000_000  # replications × settings × methods × (components + keys for metrics)
 
 
 @dataclass(frozen=True)
@@ -49,56 +49,65 @@ class Conductor:
     def run(self, replicator: Replicator, truths: Sequence[TrueValue]) -> list[Scenario]:
         """Return a scenario for each setting, and each combination of the tuning factors."""
         replicator = replace(replicator, components=[one.components for one in truths])
-        limit = _most_reps(self.reps, replicator, has_targets=bool(self.targets))
+        limit = self._most_reps(replicator)
         how = self.execution
         with WorkerPool(replicator, how.workers, how.scheduler, Replicator.__module__) as pool:
             archive = None if how.store is None else Archive(how.store, replicator)
             replay = replaying(replicator, replicator.settings)
-            runner = Runner(replicator, pool, archive, how.progress, replay)
+            runner = Runner(replicator, pool, archive, how, replay)
+            if archive is not None:
+                migrations.refile_old_units(archive, replicator, runner.checker)
             runner.reuse(limit)
             try:
-                scenarios = self._rounds(runner, replicator, truths, limit)
+                return self._rounds(runner, replicator, truths, limit)
             except WorkersDroppedError:
-                scenarios = self._rounds(runner, replicator, truths, limit)
-        warn_if_short(scenarios, self.targets, limit)
-        return scenarios
+                return self._rounds(runner, replicator, truths, limit)
 
     def _rounds(
         self, runner: Runner, replicator: Replicator, truths: Sequence[TrueValue], limit: int
     ) -> list[Scenario]:
         def scenarios_of(position: int, count: int) -> list[Scenario]:
             found = runner.outputs(position, count)
+            setting = replicator.settings[position]
+            stream = stream_name(replicator.seed, setting, ("metrics",))
             return [
                 Scenario(
-                    GridPoint({**replicator.settings[position].levels, **tuned.levels}),
+                    GridPoint({**setting.levels, **tuned.levels}),
                     truths[position],
                     {name: found[variant] for name, variant in names.items()},
                     range(count),
                     self.level,
-                ).with_metrics(self.metrics, replicator.batch)
+                ).with_metrics(self.metrics, replicator.batch, stream)
                 for tuned, names in zip(self.tunings, self.variants.names, strict=True)
             ]
 
-        count = runner.try_out(limit)
+        count = runner.try_out(limit, lambda: self._most_reps(replicator, runner.own_numbers()))
+        limit = self._most_reps(replicator, runner.own_numbers())
+        first = [one for at in range(len(truths)) for one in scenarios_of(at, count)]
+        check_names(first)
         if self.metrics or truths[0].values is None:
-            first = [one for at in range(len(truths)) for one in scenarios_of(at, count)]
             _check_something_is_measured(first, self.metrics)
-        return run_in_rounds(runner, scenarios_of, len(truths), self.targets, limit)
+        scenarios = run_in_rounds(runner, scenarios_of, len(truths), self.targets, limit)
+        check_names(scenarios)
+        warn_if_short(scenarios, self.targets, limit)
+        return scenarios
 
-
-def _most_reps(reps: int, replicator: Replicator, *, has_targets: bool) -> int:
-    entries = sum(len(one.labels) for one in replicator.components)
-    most = MAX_ESTIMATES // (len(replicator.methods) * entries)
-    limit = checks.integer("reps", reps)
-    if has_targets and isinstance(reps, defaults.NotGiven):
-        limit = min(most, MOST_FOR_A_TARGET)
-    if not 2 <= limit <= most:
-        message = f"reps must be from 2 to {most:,} for so many settings and methods, not {limit:,}"
-        raise InputValueError("reps", message)
-    if (replicator.batch or 0) > most:
-        message = f"batch must be at most {most:,} for so many settings and methods"
-        raise InputValueError("batch", message)
-    return limit
+    def _most_reps(self, replicator: Replicator, own_numbers: int = 0) -> int:
+        """Check `reps`, where each replication also keeps so many numbers for the metrics."""
+        entries = sum(len(one.labels) for one in replicator.components)
+        most = MAX_NUMBERS // (len(replicator.methods) * entries + own_numbers)
+        limit = checks.integer("reps", self.reps)
+        if self.targets and isinstance(self.reps, defaults.NotGiven):
+            limit = min(most, MOST_FOR_A_TARGET)
+        what = "settings and methods"
+        if own_numbers:
+            what += f", with {own_numbers:,} numbers for the metrics in each replication"
+        if not 2 <= limit <= most:
+            message = f"reps must be from 2 to {most:,} for so many {what}, not {limit:,}"
+            raise InputValueError("reps", message)
+        if (replicator.batch or 0) > most:
+            raise InputValueError("batch", f"batch must be at most {most:,} for so many {what}")
+        return limit
 
 
 def _check_something_is_measured(scenarios: list[Scenario], metrics: list[OwnMetric]) -> None:

@@ -1,6 +1,5 @@
 """The rows of a user's data set, and the methods that resample them for a user's function."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import Parameter, Signature
@@ -10,7 +9,6 @@ import numpy as np
 
 from dragsim.arrays import Indices
 from dragsim.runtime.errors import InputValueError
-from dragsim.simulation.running.arguments import parameters_of
 
 
 def shape_of(part: Any) -> tuple[int, ...]:
@@ -75,16 +73,6 @@ def taken(data: Any, rows: Indices) -> Any:
     return [data[row] for row in rows] if isinstance(data, list) else data[rows]
 
 
-def later_parameters(function: Any, first: int) -> dict[str, Any]:
-    """Return the defaults of what a function can be given by name after its `first` parameters."""
-    given = function.keywords if isinstance(function, functools.partial) else ()
-    return {
-        one.name: one.default
-        for one in list(parameters_of(function).values())[first:]
-        if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY) and one.name not in given
-    }
-
-
 @dataclass(frozen=True)
 class Wrapper:
     """A method that takes a data set, `rng`, and whatever the user's function within it `takes`."""
@@ -94,6 +82,10 @@ class Wrapper:
 
     def check(self, data: Any, keywords: Mapping[str, Any], batch: int | None) -> None:
         """Refuse, before the run, a study in which every replication would fail."""
+        raise NotImplementedError
+
+    def public_call(self) -> tuple[Any, ...]:
+        """Return the public name and arguments that made it. A store knows it by those."""
         raise NotImplementedError
 
     @property

@@ -3,22 +3,31 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
-from dragsim import defaults
+from dragsim import defaults, migrations
+from dragsim.report.view import Caveat
 from dragsim.report.words import listed
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.generators import held_generators
 from dragsim.runtime.isolation import quiet
 from dragsim.runtime.seeds import Seed
+from dragsim.runtime.storage.inputs import Opened
 from dragsim.runtime.units import Execution
 from dragsim.simulation.conductor import Conductor
 from dragsim.simulation.precision import targets_of
 from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
 from dragsim.simulation.results.result import Simulation
-from dragsim.simulation.results.scenario import warn_of_names
 from dragsim.simulation.rows import Wrapper
-from dragsim.simulation.running.arguments import UserFunction, factors_taken, named_methods, wanted
+from dragsim.simulation.running.arguments import (
+    UserFunction,
+    check_no_default_is_taken,
+    factors_taken,
+    later_parameters,
+    named_methods,
+    wanted,
+)
 from dragsim.simulation.running.data_sets import MAX_BATCH
 from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
 from dragsim.simulation.running.replications import Replicator
@@ -46,6 +55,7 @@ def simulate(
     store: PathLike | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Simulation:
     """Apply some methods to many simulated data sets, and measure how well they do.
 
@@ -76,8 +86,8 @@ def simulate(
     tuning : dict or list of dicts, optional
         Factors that only methods take, crossed with the grid. Their levels share the data sets.
     metrics : dict of functions, by name, optional
-        Each is called for each replication, with what it names among the method's keys, ``truth``
-        and the factors. Its mean is a figure like any other.
+        Each is called for each replication, with what it names among the method's keys, ``truth``,
+        the factors, ``level`` and ``rng``. Its mean is a figure like any other.
     batch : int, optional
         Draw so many data sets at once, by ``draw(rng, size, **setting)``, along the first axis of
         an array, or of each array in a tuple or dict. Methods, metrics and a truth of the data then
@@ -101,6 +111,8 @@ def simulate(
         A Dask cluster to run on.
     progress : bool
         Whether a long run shows a progress bar, on a terminal.
+    assume : {"unchanged"}, optional
+        That a function which is not repeatable is still the one that filled the store.
 
     Returns
     -------
@@ -124,7 +136,7 @@ def simulate(
     >>> one.coverage + 3 * one.coverage_se < 0.95
     True
     """
-    settings = settings_of(grid)
+    settings: Sequence[GridPoint] = settings_of(grid)
     tunings = tuning_of(tuning, settings)
     level = checks.fraction("level", level)
     batch = None if batch is None else checks.integer("batch", batch, at_most=MAX_BATCH)
@@ -138,15 +150,19 @@ def simulate(
     )
     _check_factors_are_used("grid", settings[0], [drawing, *named.values(), truth_at], own)
     _check_factors_are_used("tuning", tunings[0], list(named.values()), [])
-    execution = Execution.checked(rng, workers, store, scheduler, checks.flag("progress", progress))
+    _check_defaults(drawing, named, own)
+    progress = checks.flag("progress", progress)
+    execution = Execution.checked(rng, workers, store, scheduler, progress, assume)
     seed = execution.seed
+    settings = migrations.with_old_seeds(store, settings)
 
     variants = Variants.of(named, tunings)
     levels = {id(value): value for point in (*settings, *tunings) for value in point.values()}
     held = held_generators([draw, [one.function for one in (*named.values(), truth_at)], levels])
     of_data = truth_at if truth_at.takes_data else None
+    opened = None if store is None else Opened()
     replicator = Replicator(
-        drawing, variants.methods, settings, [], seed, held, of_data, own_keys(own), batch
+        drawing, variants.methods, settings, [], seed, held, of_data, own_keys(own), batch, opened
     )
     _check_wrappers(replicator)
     conductor = Conductor(tunings, variants, own, level, targets, reps, execution)
@@ -157,9 +173,18 @@ def simulate(
     else:
         scenarios = conductor.run_without_a_fixed_truth(replicator)
 
-    remarks = (*warn_of_names(scenarios), *_on_factors(named), *_on_sharing(tunings[0]))
+    remarks = (*_on_old_seeds(settings), *_on_factors(named), *_on_sharing(tunings[0]))
     return Simulation(
-        tuple(scenarios), level, seed, replicator, True, targets or None, remarks, names, batch
+        tuple(scenarios),
+        level,
+        seed,
+        replicator,
+        True,
+        targets or None,
+        remarks,
+        names,
+        batch,
+        assumed=execution.assume,
     )
 
 
@@ -175,6 +200,18 @@ def _check_factors_are_used(
         )
 
 
+def _check_defaults(
+    draw: UserFunction, methods: Mapping[str, UserFunction], metrics: list[OwnMetric]
+) -> None:
+    named_by_draw = later_parameters(draw.function, 1).keys() & draw.keywords
+    for name, one in methods.items():
+        factors = named_by_draw.intersection(one.keywords)
+        check_no_default_is_taken("methods", f"method {name!r}", one.function, factors)
+    for metric in metrics:
+        factors = named_by_draw.intersection(metric.is_required)
+        check_no_default_is_taken("metrics", f"metric {metric.name!r}", metric.function, factors)
+
+
 def _check_wrappers(replicator: Replicator) -> None:
     """Show each setting's first data set to the methods that resample its rows."""
     methods = [one for one in replicator.methods.values() if isinstance(one.function, Wrapper)]
@@ -187,6 +224,19 @@ def _check_wrappers(replicator: Replicator) -> None:
         for method in methods:
             wrapper = cast(Wrapper, method.function)
             wrapper.check(data, method.arguments(setting), replicator.batch)
+
+
+def _on_old_seeds(settings: Sequence[GridPoint]) -> list[str]:
+    old = [one for one in settings if any(level.old_label for level in one.levels.values())]
+    if not old:
+        return []
+    places = listed([f"({one.as_arguments()})" for one in old], 3)
+    return [
+        Caveat(
+            f"At {places}, the data sets have the seeds with which an earlier release began this "
+            "store. Without that store, the same seed gives others."
+        )
+    ]
 
 
 def _on_sharing(tuned: GridPoint) -> list[str]:

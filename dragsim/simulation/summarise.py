@@ -12,10 +12,10 @@ from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.simulation.results.own_metrics import own_keys, own_metrics
 from dragsim.simulation.results.result import Simulation
-from dragsim.simulation.results.scenario import Scenario, check_metrics_apply, warn_of_names
+from dragsim.simulation.results.scenario import Scenario, check_metrics_apply, check_names
 from dragsim.simulation.running.arguments import UserFunction
 from dragsim.simulation.running.components import Components, as_floats, is_gap, named_numbers
-from dragsim.simulation.running.grid import GridPoint, check_count, grid_points
+from dragsim.simulation.running.grid import GridPoint, check_count, grid_points, stream_name
 from dragsim.simulation.running.intake import Intake
 from dragsim.simulation.running.levels import label
 from dragsim.simulation.running.outputs import KEYS, Outputs
@@ -119,13 +119,16 @@ def summarise(
             name: _outputs(name, by_number, ids, true.components, own_keys(own))
             for name, by_number in returned.items()
         }
-        scenarios.append(Scenario(setting, true, outputs, ids, level).with_metrics(own, None))
+        stream = stream_name(0, setting, ("metrics",))
+        scenarios.append(
+            Scenario(setting, true, outputs, ids, level).with_metrics(own, None, stream)
+        )
+    check_names(scenarios)
     check_metrics_apply(scenarios, own)
     return Simulation(
         tuple(scenarios),
         level,
         is_paired=numbers is not None,
-        remarks=warn_of_names(scenarios),
         own_metrics=tuple(one.name for one in own),
     )
 
@@ -170,7 +173,7 @@ class _Columns:
         cells = self.cells(argument, name)
         try:
             return list(map(_number, cells))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             message = f"{argument} names {name!r}, which must hold numbers: {error}"
             raise InputValueError(argument, message) from None
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import sklearn
 
+from dragsim import migrations
 from dragsim.learn.dragging.learners import LEARNERS
 from dragsim.runtime.storage.code import CodeDigests
-from dragsim.runtime.storage.content import digest
 from dragsim.runtime.storage.store import Identity
 from dragsim.study.datasets import Dataset, PaperDataset
 from dragsim.study.plan import Settings
@@ -40,15 +40,15 @@ def identity(settings: Settings, plans: Sequence[Plan], seed: int) -> Identity:
             "unlabeled": settings.unlabeled,
         }
     }
-    own: dict[str, tuple[str, str, Any]] = {}  # by file: an object's aspect, its name, and itself
+    own: dict[str, tuple[str, Any]] = {}  # by file: an object's name, and itself
     if not isinstance(settings.ratio, str):
-        own["store"] = "content", "ratio", settings.ratio
+        own["store"] = "ratio", settings.ratio
 
     for name, dataset in {plan.dataset.name: plan.dataset for plan in plans}.items():
         file = f"dataset-{slug(name)}"
         files[file] = {f"dataset {name}": dataset.fingerprint()}
         if _has_own_draw(dataset):
-            own[file] = "draw", f"dataset {name}", dataset.draw
+            own[file] = f"dataset {name}", dataset.draw
 
     for name, learner in {p.comparison.learner.name: p.comparison.learner for p in plans}.items():
         file = f"learner-{slug(name)}"
@@ -56,23 +56,34 @@ def identity(settings: Settings, plans: Sequence[Plan], seed: int) -> Identity:
             files[file] = {f"learner {name}": ["built in"]}
         else:
             files[file] = {f"learner {name}": [described(part) for part in vars(learner).values()]}
-            own[file] = "content", f"learner {name}", learner
+            own[file] = f"learner {name}", learner
 
-    contents, code = {}, {}
-    for file, (aspect, name, value) in own.items():
-        contents[file] = {f"the {aspect} of {name}": digest(value)}
-        code[file] = {f"the code of {name}": CodeDigests().of(value)}
-    return Identity(files, contents, code, libraries=("numpy", "scikit-learn"))
+    walker = CodeDigests()
+    return Identity(
+        files,
+        {
+            f"digest-{file}": {f"the code of {name}": walker.of(one)}
+            for file, (name, one) in own.items()
+        },
+        walker.texts,
+        libraries=("numpy", "scikit-learn"),
+        format_version=2,
+        check_old_digests=lambda store: migrations.check_digests_of_a_study(store, own),
+    )
 
 
 def _has_own_draw(dataset: Dataset) -> bool:
     return dataset.draw is not None and not isinstance(dataset, PaperDataset)
 
 
-def own_code(trial: Trial) -> str | None:
-    """Name a trial's learner and data set, if it runs any code of the user's."""
-    dataset = trial.plan.dataset
+def trial_name(trial: Trial) -> str:
+    """Name a trial's learner and data set."""
+    return f"{trial.plan.comparison.learner.name} on {trial.plan.dataset.name}"
+
+
+def has_own_code(trial: Trial) -> bool:
+    """Tell a trial that runs any code of the user's."""
     comparison = trial.plan.comparison
     learner = comparison.learner
     is_ours = LEARNERS.get(learner.name) is learner and isinstance(comparison.ratio, str)
-    return None if is_ours and not _has_own_draw(dataset) else f"{learner.name} on {dataset.name}"
+    return not is_ours or _has_own_draw(trial.plan.dataset)

@@ -6,12 +6,13 @@ from typing import Any
 from dragsim import defaults
 from dragsim.learn.dragging.learners import Learner
 from dragsim.learn.ratios.choice import RatioChoice
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
 from dragsim.study import plan, sources
 from dragsim.study.datasets import Dataset
-from dragsim.study.identity import described, identity, own_code
+from dragsim.study.identity import described, has_own_code, identity, trial_name
 from dragsim.study.protocol import Trial
 from dragsim.study.result import Study, Tally, cells
 
@@ -33,6 +34,7 @@ def run_study(
     rng: Seed = None,
     workers: int | None = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Study:
     """Run the protocol of the paper's section 5, which gave its Tables 1 and 2.
 
@@ -63,6 +65,8 @@ def run_study(
         A folder for finished trials. A later call goes on from it, also with more trials or cells.
     scheduler : str or distributed.Client, optional
         A Dask cluster to run on, instead of `workers` processes.
+    assume : {"unchanged"}, optional
+        As in `dragsim.simulate`.
     rng, workers, progress
         As in `dragsim.mc_curves`.
 
@@ -85,7 +89,7 @@ def run_study(
     settings = plan.Settings.checked(
         labeled=labeled, unlabeled=unlabeled, trials=trials, bags=bags, ratio=ratio, split=split
     )
-    execution = Execution.checked(rng, workers, store, scheduler, progress)
+    execution = Execution.checked(rng, workers, store, scheduler, progress, assume)
     seed = execution.seed
     chosen = plan.chosen_learners(learners, everything=all)
     sets = plan.chosen_datasets(datasets, data_dir, everything=all)
@@ -105,11 +109,19 @@ def run_study(
         label="Trials",
         processes=True,
         identity=lambda: identity(settings, plans, seed),
-        own_code=own_code,
+        name_of=trial_name,
+        has_own_code=has_own_code,
     ) as results:
         for trial, outcome in results:
             tallies[trial.cell].add(trial.index, outcome)
     files = sources.files_in(data_dir)
     return Study(
-        cells(tallies), settings.trials, settings.bags, described(ratio), split, seed, files
+        cells(tallies),
+        settings.trials,
+        settings.bags,
+        described(ratio),
+        split,
+        seed,
+        files,
+        assumed=execution.assume,
     )

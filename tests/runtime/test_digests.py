@@ -2,10 +2,10 @@
 
 import dataclasses
 import functools
-import ntpath
 import re
 import sqlite3
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -78,14 +78,23 @@ def test_the_digests_of_release_0_3_stay():
     assert digest([shared] * 30_000 + [[k] for k in range(30_000)]) == "9a548b750e6930fa"
 
 
-def test_a_script_beside_a_windows_environment_is_the_users(monkeypatch):
-    environment = r"C:\work\env"
-    packages = rf"{environment}\Lib\site-packages"
-    with monkeypatch.context() as patch:
-        patch.setattr(users_code, "os", type("os", (), {"path": ntpath, "sep": "\\"}))
-        patch.setattr("site.getsitepackages", lambda: [environment, packages])
-        patch.setattr("sys.prefix", environment)
-        patch.setattr(users_code, "_INSTALLED", users_code._installed_folders())
-        files = [rf"{environment}iron\a.py", rf"{environment}\a.py", rf"{packages.upper()}\a.py"]
-        found = list(map(users_code.is_users, files))
-    assert found == [True, True, False]
+@pytest.mark.parametrize(
+    ("file", "is_users"),
+    [
+        ("/work/env/script.py", True),
+        ("/work/site-packages.py", True),
+        ("/cache/archive/lib/python3.11/site-packages/sklearn/base.py", False),
+        ("/usr/lib/python3/dist-packages/numpy/__init__.py", False),
+    ],
+)
+def test_any_folder_of_packages_is_installed_code(file, is_users):
+    assert users_code.is_users(str(Path(file))) == is_users
+
+
+def test_what_pip_has_put_on_the_path_is_installed_code(monkeypatch):
+    folder = Path("target").resolve()
+    (folder / "thing-1.dist-info").mkdir(parents=True)
+    (folder / "thing-1.dist-info/RECORD").write_text("thing/__init__.py,,\n")
+    monkeypatch.syspath_prepend(folder)
+    files = [folder / "thing/core.py", folder / "mine.py"]
+    assert [users_code.is_users(str(one)) for one in files] == [False, True]

@@ -11,7 +11,7 @@ import sklearn
 
 import dragsim
 from dragsim.learn import assess
-from dragsim.runtime.isolation import quiet
+from dragsim.runtime.isolation import quiet, recorded_warnings
 from dragsim.study import run_study
 
 X = np.random.default_rng(0).normal(size=(130, 2))
@@ -45,6 +45,29 @@ def test_calls_from_threads_leave_warnings_and_style_as_they_were():
         warnings.warn("still heard", stacklevel=1)
     assert str(caught[-1].message) == "still heard"
     assert dict(mpl.rcParams) == style
+
+
+@pytest.mark.parametrize("first_to_leave", [0, 1])
+def test_threads_that_overlap_leave_the_warnings_as_they_were(first_to_leave):
+    """A simulation records its warnings while `read_data`, in another thread, ignores its own."""
+    before = list(warnings.filters), warnings.showwarning
+    all_inside = threading.Barrier(3)
+    may_leave = [threading.Event(), threading.Event()]
+
+    def stay(k):
+        with (recorded_warnings, quiet)[k]() as caught:
+            all_inside.wait()
+            may_leave[k].wait()
+            warnings.warn("own", stacklevel=1)
+        return caught and [str(one) for one in caught]
+
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(stay, k) for k in range(2)]
+        all_inside.wait()
+        for k in (first_to_leave, 1 - first_to_leave):
+            may_leave[k].set()
+            assert jobs[k].result() == (["own"], None)[k]
+    assert (warnings.filters, warnings.showwarning) == before
 
 
 def test_another_threads_warnings_are_heard_meanwhile(recwarn):

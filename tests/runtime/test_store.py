@@ -15,7 +15,6 @@ import pytest
 from dragsim import finite_curves
 from dragsim.runtime.storage.store import Identity, Store
 from dragsim.study import Dataset, run_study
-from dragsim.study.protocol import Trial
 
 LINE = "study --dataset drssl1 --learner tree --labeled 10 --bags 5 --format csv --no-figure"
 FORMAT_1 = Path(__file__).parents[1] / "data" / "stores_format_1"
@@ -88,7 +87,7 @@ def test_two_runs_can_share_a_store(run):
         (None, "--ratio calibrated", "ratio is 'kulsif' there and 'calibrated' here"),
         (lambda text: text[:50], "", "L10-1.json is cut short"),
         (lambda text: text.replace('"base": ', '"base": 1'), "", "does not match its checksum"),
-        (lambda text: text.replace('n": 1,', 'n": 7,'), "", "has format 7"),
+        (lambda text: text.replace('n": 2,', 'n": 7,'), "", "has format 7"),
     ],
 )
 def test_a_foreign_or_damaged_store_is_refused_and_left_alone(run, damage, options, message):
@@ -124,7 +123,7 @@ def test_a_saved_unit_is_never_replaced():
     assert store.load("unit") == 1
 
 
-def test_stores_of_format_1_still_open(run, monkeypatch, caplog):
+def test_stores_of_format_1_still_open(run, caplog):
     """The folder holds real stores. They must open in every release, so never regenerate them."""
     caplog.set_level("INFO")
     shutil.copytree(FORMAT_1, "old")
@@ -132,5 +131,6 @@ def test_stores_of_format_1_still_open(run, monkeypatch, caplog):
     stored = finite_curves(**options, store="old/finite")
     assert "Reusing 1 of 1" in caplog.text
     assert stored.v2.value == pytest.approx(finite_curves(**options).v2.value)
-    monkeypatch.setattr(Trial, "_run", None)
-    assert run("--trials 2 --store old/study").stdout.endswith(",2,5,kulsif,fixed,0,0\n")
+    found = run("--trials 2 --store old/study")
+    assert "Reusing 2 of 2" in found.stderr
+    assert found.stdout.endswith(",2,5,kulsif,fixed,0,0\n")

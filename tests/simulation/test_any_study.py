@@ -301,7 +301,7 @@ def test_a_batch_of_named_vectors():
         ({"truth": lambda data: data[99]}, "truth failed with IndexError"),
         (
             {"batch": 10, "draw": lambda rng, size: normal(rng)},
-            r"batch is 10, but draw returned the shape \(8,\)",
+            r"batch is 10, but draw returned 8 along",
         ),
         ({"batch": 10, "draw": batches}, r"shape \(\) for a batch of 10"),
         ({"batch": 10, "draw": lambda rng: 1}, "draw cannot be called.*rng, size"),

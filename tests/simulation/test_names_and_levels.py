@@ -14,7 +14,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from dragsim import DragsimWarning, InputError, simulate
+from dragsim import InputError, simulate
 
 pytestmark = pytest.mark.filterwarnings("error::dragsim.DragsimWarning")
 
@@ -59,11 +59,10 @@ def test_any_named_vector_is(method):
 
 
 def test_names_that_cannot_be_matched():
-    with pytest.warns(DragsimWarning, match="names const, x, but truth has Intercept, x"):
-        found = run(lambda u: pd.Series({"const": 1, "x": 2}), {"Intercept": 1, "x": 2})
-    assert found["m"].mse.tolist() == [0, 0]
-    assert "matched by position" in " ".join(str(found).split())
-    with pytest.warns(DragsimWarning, match="in an order that varies"):
+    with pytest.raises(InputError, match=r"names const, x, but truth has Intercept, x\. Rename"):
+        run(lambda u: pd.Series({"const": 1, "x": 2}), {"Intercept": 1, "x": 2})
+    assert run(lambda u: pd.Series({"const": 1, "x": 2}), [1, 2])["m"].mse.tolist() == [0, 0]
+    with pytest.raises(InputError, match="a later one has"):
         run(lambda u: pd.Series({"a": u, "b": 0.5}).sort_values(), [0, 0])
     with pytest.raises(InputError, match="without b, which truth has"):
         run(lambda u: pd.Series({"a": 1}), {"a": 1, "b": 2})

@@ -1,19 +1,25 @@
 """A store gives the numbers of a plain run, and never those of other code."""
 
+import functools
 import importlib
 import json
+import os
 import shutil
 import sys
+import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pyarrow import csv as arrow_csv
 
 from dragsim import DragsimWarning, InputError, simulate
+from dragsim.simulation.running.replications import Replicator
 
 FORMAT_1 = Path(__file__).parents[1] / "data/stores_format_1/simulate"
+NO_HEADER = arrow_csv.ReadOptions(column_names=["factor"])
 
 
 def logged(name):
@@ -165,21 +171,27 @@ def test_a_store_never_answers_for_changed_code(edit, monkeypatch):
         assert run(*EDITS[edit]) == pytest.approx(2 * before)
 
 
+def hidden():
+    return float(os.environ["HIDDEN"])
+
+
 HIDDEN = {
-    "a file": lambda x: x[0] + float(Path("value").read_text()),
-    "the largest estimate": lambda x: min(x[0], 1.5 + float(Path("value").read_text())),
-    "a failure": lambda x: x[0] if abs(x[1]) > 0.1 else 1 / int(Path("value").read_text()),
-    "an error alone": lambda x: {"estimate": x[0], "se": 1 + float(Path("value").read_text())},
+    "every estimate": lambda x: x[0] + hidden(),
+    "the largest estimate": lambda x: min(x[0], 1.5 + hidden()),
+    "a failure": lambda x: x[0] if abs(x[1]) > 0.1 else 1 / int(hidden()),
+    "an error alone": lambda x: {"estimate": x[0], "se": 1 + hidden()},
+    "tiny outputs": lambda x: 1e-10 * x[0] * (1 + hidden()),
 }
 
 
 @pytest.mark.parametrize("method", HIDDEN.values(), ids=HIDDEN)
-def test_a_replay_finds_what_no_digest_sees_and_the_old_outputs_stay(method):
+def test_a_replay_finds_what_no_digest_sees_and_the_old_outputs_stay(method, monkeypatch):
     def run(value, store="store"):
-        Path("value").write_text(value)
+        monkeypatch.setenv("HIDDEN", value)
         options = {"grid": {"n": [2, 3]}, "reps": 100, "rng": 0, "workers": 1, "store": store}
         return repr(simulate(draw, {"m": method, "first": first}, 0, **options).replications())
 
+    monkeypatch.setattr("dragsim.runtime.storage.code.CodeDigests.of", lambda *_: "0" * 16)
     before = run("0")
     with pytest.warns(DragsimWarning, match="method 'm' no longer gives what the store"):
         after = run("1")
@@ -190,18 +202,143 @@ def test_a_replay_finds_what_no_digest_sees_and_the_old_outputs_stay(method):
     assert calls()["draw"] < 50
 
 
+def rarely(read):
+    """Its branch is taken in too few replications for a replay, and gives no extreme estimate."""
+    return lambda x: x[0] * (read() if 0.30 < x[0] < 0.31 else 1)
+
+
+@functools.cache
+def read_once():
+    return float(Path(os.environ["FILE"]).read_text())
+
+
+READERS = {
+    "open": lambda: float(Path(os.environ["FILE"]).read_text()),
+    "a cache": read_once,
+    "a compiled reader": lambda: arrow_csv.read_csv("input/factor.csv", NO_HEADER)[0][0].as_py(),
+}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("reader", READERS)
+def test_a_file_that_a_rare_branch_reads_counts_as_code(reader, workers, monkeypatch):
+    def run(factor, store="store"):
+        Path("input/factor.csv").write_text(f"{factor}\n")
+        read_once.cache_clear()
+        options = {"reps": 2000, "rng": 0, "workers": workers if store else 1, "store": store}
+        method = rarely(READERS[reader])
+        return simulate(lambda rng: rng.normal(size=2), {"m": method}, 0, **options)["m"].mse
+
+    Path("input").mkdir()
+    monkeypatch.setenv("FILE", "input/factor.csv")
+    before = run(1)
+    with pytest.warns(DragsimWarning, match="factor.csv has changed since it filled the store"):
+        assert before != run(2) == run(2, None)
+    units = set(Path("store/units").iterdir())
+    with warnings.catch_warnings(action="error"):
+        assert run(1) == before
+    assert set(Path("store/units").iterdir()) == units
+
+
+@pytest.mark.filterwarnings("error")
+def test_files_that_a_study_writes_are_no_inputs():
+    def through_a_file(x):
+        logged("method")
+        np.save("scratch.npy", x)
+        return np.load("scratch.npy")[0]
+
+    options = {"grid": {"n": 2}, "reps": 200, "rng": 0, "workers": 1, "store": "store"}
+    simulate(draw, through_a_file, 0, **options)
+    calls()
+    Path("scratch.npy").unlink()
+    simulate(draw, through_a_file, 0, **options)
+    assert calls()["method"] == 4
+
+
+def test_no_store_means_no_audit_hook(python):
+    script = (
+        "import sys, dragsim; sys.addaudithook = None\n"
+        "print(dragsim.simulate(lambda rng: 1.0, float, 0, reps=2, workers=1)['float'].bias)"
+    )
+    assert python("-c", script).stdout == "1.0\n"
+
+
 @pytest.mark.parametrize("source", ["entropy", "its own generator"])
-def test_a_study_that_cannot_be_repeated_goes_by_the_digest(source):
-    def run():
+def test_a_study_that_cannot_be_repeated_needs_the_users_word(source):
+    def run(reps=60, **more):
         held = np.random.default_rng(1)
         noise = (lambda: held) if source != "entropy" else np.random.default_rng
-        options = {"reps": 60, "rng": 0, "workers": 1, "store": "store"}
-        return simulate(lambda rng: noise().normal(), float, 0, **options)["float"]
+        options = {"reps": reps, "rng": 0, "workers": 1, "store": "store", **more}
+        with warnings.catch_warnings(action="ignore"):
+            return simulate(lambda rng: noise().normal(), float, 0, **options)
 
-    with warnings.catch_warnings(action="ignore"):
-        stored = run()
-    with pytest.warns(DragsimWarning, match="no seed repeats the results"):
-        assert run() == stored
+    stored = run()["float"]
+    with pytest.raises(InputError, match=r'not repeatable.*assume="unchanged"'):
+        run()
+    found = run(assume="unchanged")
+    assert found["float"] == stored
+    assert found.to_pandas()["assumed"].tolist() == ["unchanged"]
+    assert json.loads(found.pivot().to_json())["assumed"] == ["unchanged"]
+    assert "unchanged" in found.pivot().to_latex().split("bottomrule")[1].split("end{tabular}")[0]
+    if source != "entropy":
+        with pytest.raises(InputError, match="cannot be added to"):
+            run(120, assume="unchanged")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_time_may_vary():
+    def timed(x):
+        return {"estimate": x[0], "seconds": time.perf_counter()}
+
+    options = {"grid": {"n": 2}, "reps": 60, "rng": 0, "workers": 1, "store": "store"}
+    options["metrics"] = {"time": lambda seconds: seconds}
+    first, again = (simulate(draw, timed, 0, **options).replications() for _ in range(2))
+    assert first == again
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_scripts_store_resumes_in_a_notebook_and_ignores_a_namesake_of_an_attribute():
+    imports = "import numpy as np, time\nfrom scipy import stats\nt = time.time()\n"
+    cell = (
+        "def method(x, link):\n    logged('method')\n    return link(np.mean(x))\n"
+        "def draw(rng):\n    return stats.t.rvs(5, size=3, random_state=rng)\n"
+        "links = [lambda x: np.tanh(x)]\n"
+    )
+    biases = []
+    for cells in ([imports + cell], [imports, cell]):
+        names = {"logged": logged, "__name__": "__main__"}
+        for one in cells:
+            exec(one, names)
+        options = {"grid": {"link": names["links"]}, "reps": 100, "rng": 0, "workers": 1}
+        biases.append(
+            simulate(names["draw"], names["method"], 0, **options, store="s")["method"].bias
+        )
+    assert biases[0] == biases[1]
+    assert calls() == {"method": 102}
+
+
+def test_a_store_keeps_each_replications_names_for_the_metrics():
+    def shares(x):
+        return {"estimate": 0.0, "shares": pd.Series([1, 1, 2, 2, 1 + (x[0] > 0)]).value_counts()}
+
+    options = {"grid": {"n": 1}, "reps": 60, "rng": 0, "workers": 1, "store": "store"}
+    options["metrics"] = {"ones": lambda shares: shares[1]}
+    found = [simulate(draw, shares, 0, **options) for _ in range(2)]
+    ones = np.mean([2 + (found[0].replay(k)[0] <= 0) for k in range(60)])
+    assert [one["shares"].metric("ones").value for one in found] == [pytest.approx(ones)] * 2
+
+
+def test_a_truth_that_gains_names_puts_the_stored_outputs_in_its_order():
+    def named(x):
+        return pd.Series({"a": x[0], "b": 10 + x[1]})
+
+    options = {"grid": {"n": 2}, "reps": 100, "rng": 0, "workers": 1, "store": "store"}
+    before = simulate(draw, named, [0, 10], **options)["named"].bias
+    calls()
+    assert simulate(draw, named, {"b": 10, "a": 0}, **options)["named"].bias == pytest.approx(
+        before[::-1]
+    )
+    assert calls() == {"draw": 2}
 
 
 def test_a_store_follows_the_truths_names():
@@ -231,13 +368,13 @@ def test_a_store_of_release_0_3_keeps_its_digests_and_loses_its_false_failures(m
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "released")
     run = importlib.import_module("stored_study").run
     shutil.copytree(FORMAT_1.with_name("simulate-0.3.0"), "store")
-    old = set(Path("store/units").iterdir())
     fresh = run(None)
-    assert repr(run("store").replications()) == repr(fresh.replications())
-    units = [
-        json.loads(path.read_text())["value"] for path in set(Path("store/units").iterdir()) - old
-    ]
-    assert {name for unit in units for name in unit["outputs"]} == {"pretest"}
     data = [fresh.replay(k, **setting) for setting in fresh.settings for k in range(200)]
-    run_again = sum(len(unit["outputs"]["pretest"]["values"]["estimate"]) for unit in units)
-    assert run_again == sum(x[0] <= -1 or x[3] > 2 for x in data)
+    ran = []
+    call = Replicator.__call__
+    monkeypatch.setattr(Replicator, "__call__", lambda *job: ran.append(job[1]) or call(*job))
+    assert repr(run("store").replications()) == repr(fresh.replications())
+    false_failures = sum(x[0] <= -1 or x[3] > 2 for x in data)
+    assert (
+        sum(len(job.rows) * len(job.methods) for job in ran) == false_failures + 2 * 2 * 4
+    )  # and the check

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -214,6 +215,7 @@ def test_a_library_with_threads_does_not_hang():
     assert rows(*study, workers=1) == rows(*study, workers=2)
 
 
+KEEPS_THE_GIL_ON_LINUX = "PyDLL" if sys.platform == "linux" else "CDLL"
 STOPPED = """
 import ctypes, os, sys, dragsim
 from pathlib import Path
@@ -229,7 +231,9 @@ print(dragsim.simulate(draw, {"m": method}, 0, **options, store="store").to_csv(
 """
 
 
-@pytest.mark.parametrize(("stop", "library"), [(signal.SIGINT, "PyDLL"), (signal.SIGKILL, "CDLL")])
+@pytest.mark.parametrize(
+    ("stop", "library"), [(signal.SIGINT, "PyDLL"), (signal.SIGKILL, KEEPS_THE_GIL_ON_LINUX)]
+)
 def test_a_stopped_run_leaves_no_worker_and_goes_on(python, stop, library):
     Path("script.py").write_text(STOPPED)
     child = subprocess.Popen(
@@ -266,9 +270,60 @@ def is_alive(process):
         return False
 
 
-def test_a_killed_worker_is_a_message():
-    with pytest.raises(OSError, match="a worker process was killed"):
-        simulate(lambda rng: os.kill(os.getpid(), signal.SIGKILL), np.mean, 0, workers=2)
+@pytest.mark.parametrize(
+    ("stop", "message"),
+    [(signal.SIGKILL, "SIGKILL, perhaps for lack of memory"), (signal.SIGSEGV, "SIGSEGV, a crash")],
+)
+def test_a_killed_worker_is_a_message(stop, message):
+    with pytest.raises(OSError, match=f"a worker process was killed by {message}"):
+        simulate(lambda rng: os.kill(os.getpid(), stop), np.mean, 0, workers=2)
+
+
+QUIET = """
+import dragsim, numba, numpy as np
+@numba.njit(parallel=True)
+def total(x):
+    return (x * x).sum() + numba.get_num_threads()
+def run(workers):
+    draw = lambda rng: rng.normal(size=1000)
+    return dragsim.simulate(draw, total, 0, reps=20, rng=0, workers=workers)["total"].bias
+print(run(1) == run(2), run(1) == run(1))
+"""
+
+
+def test_numbas_threads_change_nothing(python):
+    done = python("-c", QUIET, NUMBA_NUM_THREADS="2")
+    assert (done.stdout, done.stderr) == ("True True\n", "")
+
+
+@pytest.mark.parametrize(
+    "how", ["del _multiprocessing.SemLock", "_multiprocessing.SemLock = Lacking"]
+)
+def test_a_host_without_semaphores_runs_quietly(python, how):
+    script = f"""
+import _multiprocessing
+class Lacking:
+    SEM_VALUE_MAX = 1
+    def __init__(self, *_):
+        raise OSError(38, "Function not implemented")
+{how}
+import dragsim
+for workers in (None, 2):
+    print(dragsim.simulate(lambda rng: 1.0, float, 0, workers=workers)["float"].bias)
+"""
+    done = python("-c", script)
+    assert (done.stdout, done.stderr) == ("1.0\n1.0\n", "")
+
+
+def test_a_method_may_start_threads_that_use_dragsim():
+    def inner(_):
+        return simulate(lambda rng: 1.0, float, 0, reps=2, workers=1)["float"].bias
+
+    def method(x):
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(inner, range(2)))
+
+    assert simulate(lambda rng: 0, method, 2, reps=3, workers=1)["method"].mse == 0
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import functools
 import sys
 import types
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor
 import dragsim
 from dragsim import DragsimWarning
 from dragsim.learn import LogLinearRatio
-from dragsim.runtime.storage.content import digest
+from dragsim.runtime.storage.code import CodeDigests
 from dragsim.study import Dataset, Learner, run_study
 
 QUICK = {"labeled": 10, "trials": 1, "bags": 1, "rng": 0, "workers": 1}
@@ -51,6 +52,7 @@ def tree(y):
     ],
 )
 def test_objects_that_print_alike_differ_by_content(make):
+    digest = CodeDigests().of
     assert digest(make(0)) == digest(make(0)) != digest(make(1))
 
 
@@ -69,31 +71,39 @@ def test_a_store_resumes_with_an_equal_ratio_and_refuses_another():
         return run_study("drssl1", "linear", ratio=ratio, store="store", **QUICK).to_csv()
 
     assert run(Tilt(0)) == run(Tilt(0))
-    with pytest.raises(ValueError, match="the content of ratio is"):
+    with pytest.raises(ValueError, match="the code of ratio is"):
         run(Tilt(2))
-    Path("store/content-store.json").unlink()  # as the first release left it
-    with pytest.warns(DragsimWarning, match="did not record the content of ratio"):
+    Path("store/digest-store.json").unlink()  # as the first release left it
+    with pytest.raises(ValueError, match="holds other results"):
+        run(Tilt(2))
+    with warnings.catch_warnings(action="error"):  # the wrong ratio has not locked it
         run(Tilt(0))
 
 
 class Tabled(DummyRegressor):
-    """Its factor lies in a file, where no digest can see it."""
+    """Its factor lies in a file."""
 
     def predict(self, X):
         return float(Path("factor").read_text()) * super().predict(X)
 
 
-def test_a_stored_trial_is_replayed_for_a_learner_of_ones_own():
+def test_a_store_is_held_to_the_file_that_a_learner_reads():
     def run(factor):
         Path("factor").write_text(factor)
         return run_study("drssl1", Tabled(), store="store", **QUICK).to_csv()
 
     first = run("1")
-    Path(next(Path("store").glob("code-learner*"))).unlink()  # as 0.3 left it
-    with pytest.raises(ValueError, match="other results for Tabled on drssl1 than your code"):
+    with pytest.raises(ValueError, match="filled from another version of factor"):
         run("2")
-    assert not list(Path("store").glob("code-learner*"))
     assert run("1") == first
+
+
+def test_a_built_in_learner_is_replayed_after_an_upgrade(monkeypatch):
+    run_study("drssl1", "tree", store="store", **QUICK)
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
+    monkeypatch.setattr(DecisionTreeRegressor, "predict", lambda _, X, **more: X[:, 0])
+    with pytest.raises(ValueError, match=r"other results for tree on drssl1.*now 99"):
+        run_study("drssl1", "tree", store="store", **QUICK)
 
 
 def test_an_edit_to_a_rare_branch_of_an_imported_helper_is_refused(monkeypatch):

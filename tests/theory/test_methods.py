@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import dragsim
-from dragsim import DragsimWarning, Method, Rule, exact_curves, finite_curves
+from dragsim import Method, Rule, exact_curves, finite_curves
 from dragsim.methods import METHODS
 from dragsim.traits import TRAITS
 
@@ -240,8 +240,9 @@ def test_rescale_decides_what_a_rule_is_at_another_standard_error():
         rule = Rule(smooth, **choice)
         return exact_curves(0.3, b=0, rule=rule, test_se="own")["dr-ssl"].mse[0]
 
-    with pytest.warns(DragsimWarning, match="rescale=True"):
-        assert mse() == pytest.approx(0.0603, abs=5e-5)
+    for choice in ({}, {"target": np.abs}):
+        with pytest.raises(dragsim.InputError, match="rescale=True"):
+            mse(**choice)
     with warnings.catch_warnings(action="error"):
         assert mse(rescale=False) == pytest.approx(0.0603, abs=5e-5)
         assert mse(rescale=True) == pytest.approx(
@@ -257,7 +258,7 @@ def test_a_rescaled_rule_follows_an_estimated_standard_error(twins):
     ours, built_in = finite_curves(rule=fixed_threshold, c=0, **options), finite_curves(**options)
     assert ours["bagging"].mse == pytest.approx(built_in["bagging"].mse)
     assert ours.theory["bagging"].mse == pytest.approx(built_in.theory["bagging"].mse)
-    with pytest.warns(DragsimWarning, match="rescale=True"):
+    with pytest.raises(dragsim.InputError, match="rescale=True"):
         finite_curves(rule=Rule(smooth), threshold="sandwich", **SMALL)
 
 

@@ -54,6 +54,7 @@ def finite(
     ] = defaults.THRESHOLD,
     store: options.Store = None,
     scheduler: options.Scheduler = None,
+    assume: options.Assume = None,
     metric: options.Metric = None,
     unthresholded: options.Unthresholded = False,
     seed: options.Seed = 0,
@@ -100,6 +101,7 @@ def finite(
             workers=workers,
             store=store,
             scheduler=scheduler,
+            assume=assume,
             progress=not quiet,
         )
         output.deliver(result)

@@ -35,6 +35,7 @@ def selection(
     reps: Annotated[int, count("--reps", "Replications at each n.")] = defaults.SELECTION_REPS,
     store: options.Store = None,
     scheduler: options.Scheduler = None,
+    assume: options.Assume = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     quiet: options.Quiet = False,
@@ -74,6 +75,7 @@ def selection(
             workers=workers,
             store=store,
             scheduler=scheduler,
+            assume=assume,
             progress=not quiet,
         )
         output.deliver(result)

@@ -28,8 +28,8 @@ from dragsim.learn.dragging.function_weights import (
 from dragsim.learn.ratios.choice import RatioChoice
 from dragsim.methods import BAG_CHOICES, Method, Methods, checked_choice, chosen_methods
 from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.simulation.rows import Wrapper, later_parameters, row_count, shape_of, taken
-from dragsim.simulation.running.arguments import parameters_of, wanted
+from dragsim.simulation.rows import Wrapper, row_count, shape_of, taken
+from dragsim.simulation.running.arguments import later_parameters, parameters_of, wanted
 from dragsim.theory.finite.experiment import MAX_BAG_SIZE
 from dragsim.traits import FOUR, TRAITS
 
@@ -165,6 +165,10 @@ class _Applied(Wrapper):
     bags: int
     bag_fraction: float
     replace: bool
+
+    def public_call(self) -> tuple[Any, ...]:
+        bags = self.bags, self.bag_fraction, self.replace
+        return "methods_for", self.function, self.kind, self.ratio, bags
 
     def check(self, data: Any, keywords: Mapping[str, Any], batch: int | None) -> None:
         if batch:

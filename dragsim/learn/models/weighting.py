@@ -1,7 +1,5 @@
 """Give sample weights to a user's estimator, through whatever wraps its final learners."""
 
-import inspect
-
 import sklearn
 from sklearn.base import is_classifier
 from sklearn.feature_selection import RFECV
@@ -13,13 +11,14 @@ from sklearn.utils.validation import has_fit_parameter
 from dragsim.arrays import Floats, Targets
 from dragsim.data.frames import Rows
 from dragsim.learn.models.protocols import Estimator
+from dragsim.runtime.users_code import signature_of
 
 
 def _inner_learners(estimator: Estimator) -> list[Estimator]:
     """Return the learners that a pipeline, a search or an ensemble passes its weights on to."""
     if isinstance(estimator, Pipeline):
         return [estimator.steps[-1][1]]
-    parameters = inspect.signature(estimator.fit).parameters.values()
+    parameters = signature_of(estimator.fit).parameters.values()
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return []
     inner = [member for _, member in getattr(estimator, "estimators", ())]

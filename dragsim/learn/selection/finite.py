@@ -21,6 +21,7 @@ from dragsim.learn.ratios.choice import RatioChoice, check_ratio
 from dragsim.learn.selection.population import limit_problem, table_model
 from dragsim.learn.selection.replication import EVERY_TERM, EXTRAS, Replication
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
@@ -111,6 +112,7 @@ def finite_selection(
     store: PathLike | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> FiniteSelection:
     """Take a labelled table as the population, and compare the four methods on samples from it.
 
@@ -138,7 +140,7 @@ def finite_selection(
     family : {"auto", "linear", "logistic"}
     ratio : {"calibrated", "kulsif", "loglinear"} or object
     bags, reps : int
-    rng, workers, store, scheduler, progress
+    rng, workers, store, scheduler, progress, assume
         As in `dragsim.simulate`.
 
     Returns
@@ -168,7 +170,7 @@ def finite_selection(
     reps = checks.integer("reps", reps, at_least=2)
     checks.choice("family", family, ("auto", "linear", "logistic"))
     check_ratio(ratio)
-    seed = Execution.checked(rng, workers, store, scheduler, progress).seed
+    seed = Execution.checked(rng, workers, store, scheduler, progress, assume).seed
     data = gathered(X, y, None, needs_unlabeled=False)
     model, remarks = table_model(data, terms, keep, family)
     rule = check_rule(rule, model.X.shape[1] - len(model.keep))
@@ -202,6 +204,7 @@ def finite_selection(
         store=store,
         scheduler=scheduler,
         progress=progress,
+        assume=assume,
     )
     risks, covariance, amiss = _risks(study, len(model.coef))
     return FiniteSelection(
@@ -221,6 +224,7 @@ def finite_selection(
         ratio=ratio if isinstance(ratio, str) else type(ratio).__name__,
         rows=rows,
         remarks=tuple(remarks),
+        assumed=study.assumed,
     )
 
 

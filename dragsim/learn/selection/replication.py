@@ -29,7 +29,12 @@ class Replication:
     rule: str
     c: float
     bags: int
-    version: int = 1  # a store goes by this code's name, so raise it if the results change
+
+    def public_call(self) -> tuple[object, ...]:
+        """Return what a store knows it by. The fit to the whole table follows from these."""
+        model = self.model
+        table = model.family.name, model.X, model.y, model.keep, model.units, model.y_sd
+        return "finite_selection", table, self.unlabeled, self.ratio, self.rule, self.c, self.bags
 
     def __call__(self, rng: np.random.Generator, n: int) -> dict[str, Floats]:
         """Draw n and N rows with replacement, fit the ratio, and run the four methods."""

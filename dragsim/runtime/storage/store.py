@@ -9,21 +9,24 @@ on one store can only duplicate each other's work.
 import hashlib
 import importlib.metadata
 import json
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
 
-from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.files import PathLike, check_writable, write_atomic
 
-FORMAT_VERSIONS = (1, 2)  # those that can be read; docs/api.md says how they differ
+FORMAT_VERSIONS = (1, 2, 3)  # those that can be read; docs/api.md says how they differ
 
 
 def _checksum(name: str, value: Any) -> str:
     return hashlib.sha256(json.dumps([name, value], sort_keys=True).encode()).hexdigest()
+
+
+def _versions(libraries: Sequence[str]) -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in libraries}
 
 
 @dataclass(frozen=True)
@@ -34,25 +37,28 @@ class Identity:
     ----------
     settings : dict
         The settings for each file of them, by its name; "store" has those of the whole run.
-    contents : dict
-        For some of those files, digests of the user's own objects. Stores of the first release
-        have none.
-    code : dict
-        For some of those files, digests of all the code that those objects are seen to use.
+    digests : dict
+        For further files, digests of the user's own objects. They are written only once a replay
+        has agreed, since a store that lacks them would otherwise be held to wrong ones.
+    texts : collection of str
+        Those in the user's code, which may name files that it reads.
     libraries : sequence of str
         The packages whose versions can change a unit's result.
     format_version : int
         That of the files to be written.
     implied : dict
         The settings that an earlier format could not vary, and so did not record.
+    check_old_digests : callable
+        Holds a store to the digests that an earlier release gave it.
     """
 
     settings: Mapping[str, Mapping[str, Any]]
-    contents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    code: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    digests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    texts: Collection[str] = ()
     libraries: Sequence[str] = ()
     format_version: int = 1
     implied: Mapping[str, Any] = field(default_factory=dict)
+    check_old_digests: Callable[["Store"], None] = lambda _: None
 
 
 class Store:
@@ -60,7 +66,7 @@ class Store:
 
     def __init__(self, path: PathLike, identity: Identity) -> None:
         folder = Path(path)
-        self._folder = folder
+        self.folder = folder
         self._identity = identity
         manifest = folder / "store.json"
         if folder.exists() and not folder.is_dir():
@@ -73,8 +79,10 @@ class Store:
                 "or empty folder"
             )
         for name, settings in identity.settings.items():
-            self._hold_to(name, settings, identity.contents.get(name))
-        self._compare_versions(identity.libraries)
+            self._hold_to(name, settings)
+        for name, digests in identity.digests.items():
+            self.compare(name, digests)
+        identity.check_old_digests(self)
         (folder / "units").mkdir(exist_ok=True)
         check_writable("store", folder / "units" / "unit.json")
 
@@ -83,7 +91,7 @@ class Store:
 
     def keys(self) -> list[str]:
         """Return the keys of all saved units."""
-        return sorted(path.stem for path in (self._folder / "units").glob("[!.]*.json"))
+        return sorted(path.stem for path in (self.folder / "units").glob("[!.]*.json"))
 
     def load(self, key: str) -> Any:
         """Return a saved unit's result."""
@@ -97,54 +105,55 @@ class Store:
         """Remove a unit that this run has saved, and has since found to be wrong."""
         self._unit(key).unlink(missing_ok=True)
 
-    def hold_to_code(self) -> None:
-        """Compare the code's digests. A store that has none takes these, so replay it first."""
-        for name, digests in self._identity.code.items():
-            self._agree(self._folder / f"code-{name}.json", digests)
+    def records(self, kind: str) -> list[Any]:
+        """Return what `add_record` has saved of a kind."""
+        paths = sorted(self.folder.glob(f"{kind}-*.json"))
+        return [self._read(path, "Restore that file, or choose another folder") for path in paths]
+
+    def add_record(self, kind: str, value: Any) -> None:
+        """Save a fact about the units."""
+        self._write(self.folder / f"{kind}-{_checksum(kind, value)[:16]}.json", value)
+
+    def has(self, name: str) -> bool:
+        """Tell whether there is a file of settings or digests with this name."""
+        return (self.folder / f"{name}.json").exists()
+
+    def confirm(self, libraries: Sequence[str], *, is_reused: bool) -> None:
+        """After the replay: record the digests and the libraries' versions, if they are lacking."""
+        for name, digests in self._identity.digests.items():
+            self._hold_to(name, digests)
+        if not self.has("versions"):
+            self._write(self.folder / "versions.json", _versions(libraries))
+        if is_reused and (upgrades := self.upgrades(libraries)):
+            warn(
+                f"store {self.folder} was begun with {upgrades}. Its units are reused, since those "
+                "that were run again gave the same numbers."
+            )
+
+    def upgrades(self, libraries: Sequence[str]) -> str:
+        """Name the libraries whose versions are not those with which the store was begun."""
+        if not self.has("versions"):
+            return ""
+        there = self._read(self.folder / "versions.json", "Delete that file")
+        return "; ".join(
+            f"{name} {there[name]}, now {version}"
+            for name, version in _versions(libraries).items()
+            if there.get(name, version) != version
+        )
 
     def _unit(self, key: str) -> Path:
-        return self._folder / "units" / f"{key}.json"
+        return self.folder / "units" / f"{key}.json"
 
-    def _hold_to(
-        self, name: str, settings: Mapping[str, Any], content: Mapping[str, Any] | None
-    ) -> None:
-        path = self._folder / f"{name}.json"
-        known_before = path.exists()
-        self._agree(path, settings)
-        if content is None:
+    def _hold_to(self, name: str, settings: Mapping[str, Any]) -> None:
+        if not self.has(name):
+            self._write(self.folder / f"{name}.json", settings)
+        self.compare(name, settings)
+
+    def compare(self, name: str, settings: Mapping[str, Any]) -> None:
+        """Refuse a store whose file of this name, if it has one, holds other values."""
+        if not self.has(name):
             return
-        content_path = self._folder / f"content-{name}.json"
-        if known_before and not content_path.exists():
-            warnings.warn(
-                f"store {self._folder} did not record {' or '.join(content)}, so it is taken to "
-                "be the one given now. If that may be wrong, use another folder.",
-                DragsimWarning,
-                stacklevel=2,
-            )
-        self._agree(content_path, content)
-
-    def _compare_versions(self, libraries: Sequence[str]) -> None:
-        path = self._folder / "versions.json"
-        here = {name: importlib.metadata.version(name) for name in libraries}
-        if not path.exists():
-            self._write(path, here)
-        there = self._read(path, "Delete that file")
-        changes = [
-            f"{name} {there[name]}, now {here[name]}"
-            for name in here
-            if there.get(name, here[name]) != here[name]
-        ]
-        if changes:
-            warnings.warn(
-                f"store {self._folder} was begun with {'; '.join(changes)}. Its units are reused, "
-                "but a new run might give other numbers.",
-                DragsimWarning,
-                stacklevel=2,
-            )
-
-    def _agree(self, path: Path, settings: Mapping[str, Any]) -> None:
-        if not path.exists():
-            self._write(path, settings)
+        path = self.folder / f"{name}.json"
         recorded = self._read(path, "Restore that file, or choose another folder")
         stored = {**self._identity.implied, **recorded}
         wanted = json.loads(json.dumps(settings))  # tuples become lists, as in the file
@@ -185,4 +194,4 @@ class Store:
 
     def refusal(self, problem: str) -> InputValueError:
         """Return the error that says why this store cannot be used."""
-        return InputValueError("store", f"store {self._folder} {problem}")
+        return InputValueError("store", f"store {self.folder} {problem}")

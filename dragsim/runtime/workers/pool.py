@@ -4,23 +4,25 @@ Local workers are loky's. They are never forked, since a fork of a process with 
 and they never run the user's script. Each pool has its own, so none holds code that is out of date.
 """
 
+import ctypes
 import functools
 import itertools
+import logging
 import multiprocessing
 import os
+import re
 import signal
 import socket
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple, Self
 
 from dragsim.runtime.errors import InputValueError, warn
-from dragsim.runtime.isolation import GLOBAL_SETTINGS
+from dragsim.runtime.isolation import quiet
 from dragsim.runtime.lazy import require
 from dragsim.runtime.threads import worker_count
 from dragsim.runtime.users_code import users_modules
@@ -28,7 +30,13 @@ from dragsim.runtime.workers.sending import NotPortableError, Parcel, packed, un
 
 _SECONDS_ALONE = 0.5  # unless workers are asked for, a job that ends sooner does without them
 _MOST_ON_WINDOWS = 60  # it waits on 63 handles at most, and loky needs three
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
+_ENVIRONMENT = {
+    **{f"{name}_NUM_THREADS": "1" for name in _LIBRARIES},
+    "VECLIB_MAXIMUM_THREADS": "1",  # Apple's Accelerate
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # a worker that grows has loaded the user's data
+}
+_PR_SET_PDEATHSIG = 1  # of Linux's prctl
 _given_at_start: list[Parcel] = []  # in a local worker, its work
 
 Task = Callable[[], Any]
@@ -111,6 +119,9 @@ class WorkerPool:
                 yield Done(begun.pop(0), result, None)
         except NotPortableError as error:
             self.distrust(f"cannot be given your functions ({error})")
+        except _NoProcessesError as error:
+            logging.getLogger("dragsim").info(f"This host starts no workers ({error}).")
+            self.stay_here()
         if self.stays_here:
             self._stack.close()
         for item in itertools.chain(begun.values(), waiting):
@@ -154,18 +165,28 @@ class WorkerPool:
                     return
 
 
+class _NoProcessesError(Exception):
+    """The host cannot run a pool, as where it has no semaphores."""
+
+
 class _Processes:
     """Local workers that have been given their work."""
 
     def __init__(self, work: Parcel, count: int) -> None:
-        from joblib.externals.loky import ProcessPoolExecutor
-
         self._count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         # Nobody writes to this pipe. The system closes it if this process is killed.
         self._lifeline = multiprocessing.Pipe(duplex=False)
-        self._executor = ProcessPoolExecutor(
-            self._count, initializer=_start, initargs=(work, self._lifeline[0]), env=_ONE_THREAD
-        )
+        try:
+            from loky import ProcessPoolExecutor
+
+            self._executor = ProcessPoolExecutor(
+                self._count,
+                initializer=_start,
+                initargs=(work, self._lifeline[0]),
+                env=_ENVIRONMENT,
+            )
+        except (ImportError, NotImplementedError, OSError) as error:
+            raise _NoProcessesError(error) from None
         self.ready = self._executor.submit(_get_ready)
 
     def run(self, tasks: Iterator[Task]) -> Generator[Any, None, None]:
@@ -180,18 +201,26 @@ class _Processes:
                     running.update(map(submit, itertools.islice(tasks, 1)))
         except futures.BrokenExecutor as error:
             raise ChildProcessError(
-                "a worker process was killed, perhaps for lack of memory. Any store keeps what "
-                "was finished; run again, with fewer workers if need be."
+                f"a worker process {_how_it_ended(error)}. Any store keeps what was finished."
             ) from error
 
     def close(self) -> None:
         """Kill the workers, which compiled code or their own threads could otherwise keep."""
-        with GLOBAL_SETTINGS, warnings.catch_warnings():
-            # Without psutil or pgrep, loky kills a worker but cannot look for its children.
-            warnings.filterwarnings("ignore", "Failed to kill subprocesses")
+        with quiet():
             self._executor.shutdown(kill_workers=True)
         for end in self._lifeline:
             end.close()
+
+
+def _how_it_ended(error: Exception) -> str:
+    """Name the signal, which only loky's message has, as in {SIGSEGV(-11)}."""
+    names = re.findall(r"(SIG\w+)\(-", str(error))
+    if not names:
+        return "ended without an error, as it does at a call of os._exit"
+    if names[0] == "SIGKILL":
+        return "was killed by SIGKILL, perhaps for lack of memory: try fewer `workers`"
+    is_crash = names[0] in ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
+    return f"was killed by {names[0]}" + ", a crash in compiled code" * is_crash
 
 
 # What follows runs in the workers.
@@ -206,6 +235,8 @@ def _start(work: Parcel, lifeline: Any) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":  # compiled code that keeps the GIL would never let `watch` run
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=watch, daemon=True).start()
     _given_at_start.append(work)
 

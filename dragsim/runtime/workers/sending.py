@@ -1,9 +1,11 @@
 """Pickle a user's work so that a fresh process does just what this one would."""
 
+import copyreg
 import functools
 import io
 import pickle
 import re
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -23,6 +25,20 @@ _CACHED = type(functools.cache(len))
 
 class NotPortableError(Exception):
     """An object cannot be rebuilt in another process."""
+
+
+def mend_copies_of_laws() -> None:
+    """Let SciPy's Normal(mu=5, sigma=2) be copied and pickled, and not turn into N(0, 1).
+
+    Its ``__new__`` gives the standard normal if it has no arguments, as in a copy.
+    """
+    if normal := getattr(sys.modules.get("scipy.stats"), "Normal", None):
+        for kind in (normal, *normal.__subclasses__()):
+            copyreg.pickle(kind, _without_its_own_new)
+
+
+def _without_its_own_new(law: Any) -> Any:
+    return object.__new__, (type(law),), vars(law)
 
 
 def packed(value: Any, modules: Sequence[ModuleType]) -> Parcel:
@@ -55,6 +71,7 @@ def unpacked(parcel: Parcel) -> Any:
 
 
 def _pickled(value: Any, by_value: Sequence[ModuleType]) -> bytes:
+    mend_copies_of_laws()
     file = io.BytesIO()
     with _REGISTRY, ExitStack() as stack:
         registered = cloudpickle.list_registry_pickle_by_value()

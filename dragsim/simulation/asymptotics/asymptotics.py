@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from dragsim import defaults
+from dragsim.report.words import unused
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
@@ -18,7 +20,7 @@ from dragsim.simulation.asymptotics.behaviour import behaviour
 from dragsim.simulation.asymptotics.result import Asymptotics, Case
 from dragsim.simulation.asymptotics.verdicts import LEAST_ESTIMATES
 from dragsim.simulation.results.scenario import Scenario
-from dragsim.simulation.running.arguments import named_methods, wanted
+from dragsim.simulation.running.arguments import later_parameters, named_methods, wanted
 from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
 from dragsim.simulation.running.truth import Truth, true_value, truth_function
 from dragsim.simulation.running.tuning import tuning_of
@@ -47,6 +49,7 @@ def asymptotics(
     store: PathLike | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Asymptotics:
     """Measure how fast some estimators converge and to what, and check a theorem about them.
 
@@ -76,7 +79,7 @@ def asymptotics(
         A third part with the first one's columns and another length is unlabelled, and stays.
     level : float
         Of the interval that a claimed limit gives.
-    grid, tuning, reps, batch, rng, workers, store, scheduler, progress
+    grid, tuning, reps, batch, rng, workers, store, scheduler, progress, assume
         As in `simulate`.
 
     Returns
@@ -129,12 +132,13 @@ def asymptotics(
     _check_limits(limits, truth, crossed[len(sizes) - 1 :: len(sizes)], tunings)
 
     functions: dict[str, Function] = {name: one.function for name, one in named.items()}
-    resampled = {}
+    resampled: dict[str, str] = {}
     if checks.flag("bootstrap", bootstrap):
-        resampled = {name: f"{name} (resampled)" for name in named}
+        for name in named:
+            resampled[name] = unused(f"{name} (resampled)", {*named, *resampled.values()})
         functions |= {
             resampled[name]: _Resampled(
-                functions[name], rows.later_parameters(functions[name], 1), batch
+                functions[name], later_parameters(functions[name], 1), batch
             )
             for name in named
         }
@@ -152,25 +156,28 @@ def asymptotics(
         store=store,
         scheduler=scheduler,
         progress=progress,
+        assume=assume,
     )
 
     cases = []
     for setting, ladder in _ladders(study.scenarios):
         largest = ladder[-1]
         labels = [
-            one for one in largest.components if all(one in each.components for each in ladder)
+            one
+            for one in largest.components
+            if all(one in each.truth.components.positions for each in ladder)
         ]
         for name in named:
             laws = claims.laws_of(
                 claims.limit_at(limits[name], largest.setting), largest.components
             )
             for label in labels:
-                part = largest.components.index(label)
+                part = largest.truth.components.positions[label]
                 found = behaviour(
                     ladder, name, label, scalings[name], laws[part], resampled.get(name)
                 )
                 cases.append(Case(setting, name, label if largest.is_vector else None, found))
-    return Asymptotics(cases, sizes, study)
+    return Asymptotics(cases, sizes, study, assumed=study.assumed)
 
 
 def _sizes(n: Any) -> tuple[int, ...]:
@@ -208,6 +215,9 @@ class _Resampled(rows.Wrapper):
     """A method on one bootstrap sample of the rows."""
 
     batch: int | None
+
+    def public_call(self) -> tuple[Any, ...]:
+        return "asymptotics", "bootstrap", self.function
 
     def check(self, data: Any, keywords: Mapping[str, Any], batch: int | None) -> None:
         rows.labeled_parts(data, "bootstrap", axis=1 if batch else 0)

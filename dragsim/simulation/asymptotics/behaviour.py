@@ -46,6 +46,7 @@ class Behaviour:
     scaling: Scaling
     errors: list[Floats]  # scaled, at each n
     law: laws.ClaimedLaw | None
+    failed: Floats  # the share of the replications at each n that gave no estimate
 
     @property
     def sentences(self) -> tuple[str, ...]:
@@ -65,6 +66,7 @@ def behaviour(
     """Analyse a method over the scenarios of rising n. `resampled` names its bootstrap's method."""
     n = np.array([one.setting["n"] for one in ladder], dtype=float)
     errors = [_errors(one, method, component) for one in ladder]
+    failed = frozen([1 - len(own) / len(one.ids) for own, one in zip(errors, ladder, strict=True)])
     sizes = Sizes.of(n, errors)
     spreads = Sizes.of(n, [one - np.median(one) if len(one) else one for one in errors])
     scaled = [factor * one for factor, one in zip(scaling.factors, errors, strict=True)]
@@ -92,18 +94,19 @@ def behaviour(
         claimed_rate=claimed_rate,
         claimed_limit=claimed_limit,
         bootstrap=bootstrap,
-        remarks=(*_on_the_rate(sizes, spreads), *_on_the_estimates(ladder, errors)),
+        remarks=(*_on_the_rate(sizes, spreads), *_on_the_estimates(ladder, errors, failed)),
         sizes=sizes,
         scaling=scaling,
         errors=scaled,
         law=law,
+        failed=failed,
     )
 
 
 def _column(values: Floats | None, scenario: Scenario, component: int | str) -> Floats:
     if values is None:
         return np.full(len(scenario.ids), np.nan)
-    return values.reshape(len(values), -1)[:, scenario.components.index(component)]
+    return values.reshape(len(values), -1)[:, scenario.truth.components.positions[component]]
 
 
 def _errors(scenario: Scenario, method: str, component: int | str) -> Floats:
@@ -129,7 +132,7 @@ def _moments(
 ) -> Scaled:
     found = np.full((6, len(ladder)), np.nan)
     for k, scenario in enumerate(ladder):
-        part = scenario.components.index(component)
+        part = scenario.truth.components.positions[component]
         for row, one in enumerate(scenario.figures(method, ["bias", "variance", "mse"])):
             if one is not None:
                 found[2 * row : 2 * row + 2, k] = np.ravel(one.value)[part], np.ravel(one.se)[part]
@@ -171,9 +174,8 @@ def _on_the_rate(sizes: Sizes, spreads: Sizes) -> list[str]:
     return words
 
 
-def _on_the_estimates(ladder: Sequence[Scenario], errors: list[Floats]) -> list[str]:
+def _on_the_estimates(ladder: Sequence[Scenario], errors: list[Floats], lost: Floats) -> list[str]:
     words = []
-    lost = [1 - len(own) / len(one.ids) for own, one in zip(errors, ladder, strict=True)]
     if max(lost) > 0:
         n = ladder[int(np.argmax(lost))].setting["n"]
         words.append(

@@ -11,6 +11,7 @@ from dragsim.arrays import Floats
 from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.storage.code import is_frozen_law
 from dragsim.simulation.asymptotics.laws import ClaimedLaw
 from dragsim.simulation.running.arguments import wanted
 from dragsim.simulation.running.components import as_floats
@@ -63,7 +64,7 @@ def limit_at(limit: Any, setting: Factors) -> Any:
     if hasattr(limit, "cdf") or not callable(limit):
         return limit
     function = wanted("limit", "limit", limit, setting, first=0, rest=True)
-    return limit(**function.arguments(setting))
+    return function.at(setting)()
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,14 @@ def laws_of(limit: Any, labels: Sequence[int | str]) -> list[ClaimedLaw | None]:
     if hasattr(limit, "columns") and any(isinstance(one, str) for one in labels):
         limit = {name: limit[name] for name in limit.columns}
     if isinstance(limit, Mapping):
-        if unknown := [name for name in limit if name not in labels]:
+        known = set(labels)
+        if unknown := [name for name in limit if name not in known]:
             message = f"limit has {unknown[0]!r}, which is no method, and no component of the truth"
             raise InputValueError("limit", f"{message} ({listed(labels, 6)})")
         return [laws_of(limit.get(name), [name])[0] for name in labels]
     if hasattr(limit, "cdf"):
-        return [_with_cdf(limit, part, len(labels)) for part in range(len(labels))]
+        _with_cdf(limit, 0, len(labels))
+        return [_with_cdf(_margin(limit, part), part, len(labels)) for part in range(len(labels))]
     if (
         isinstance(limit, list | tuple)
         and len(limit) == len(labels)
@@ -117,6 +120,17 @@ def laws_of(limit: Any, labels: Sequence[int | str]) -> list[ClaimedLaw | None]:
         raise InputValueError("limit", message)
     columns = np.sort(draws.reshape(len(draws), -1), axis=0).T
     return [ClaimedLaw(draws=columns[part % len(columns)]) for part in range(len(labels))]
+
+
+def _margin(law: Any, part: int) -> Any:
+    """Return one component of a law of SciPy's with vectors as parameters; any other as it is."""
+    if not is_frozen_law(law) or not any(map(np.ndim, [*law.args, *law.kwds.values()])):
+        return law
+
+    def own(parameter: Any) -> Any:
+        return np.take(parameter, part, mode="wrap")
+
+    return law.dist(*map(own, law.args), **{name: own(one) for name, one in law.kwds.items()})
 
 
 def _with_cdf(law: Any, part: int, parts: int) -> ClaimedLaw:

@@ -1,6 +1,5 @@
 """The figures of `asymptotics`: the ladder of sizes, and curves against a factor."""
 
-import numbers
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -19,7 +18,8 @@ from dragsim.simulation.asymptotics.laws import nearest_normal
 from dragsim.simulation.asymptotics.rates import LARGEST
 from dragsim.simulation.asymptotics.result import Asymptotics, Case
 from dragsim.simulation.results.cells import written
-from dragsim.simulation.results.figures import method_look, plot_text
+from dragsim.simulation.results.figures import mark_failures, method_look, on_failures, plot_text
+from dragsim.simulation.running.levels import is_real
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,6 +97,7 @@ class LadderFigure:
         known = np.isfinite(log)
         size = np.exp(log[known])
         ax.errorbar(n[known], size, 2 * size * one.sizes.se[known], fmt="o", color=style.DARK)
+        mark_failures(ax, n[known], size, one.failed[known], style.DARK)
         rate = "no rate"
         if not np.isnan(one.rate):
             top = np.log(n[-LARGEST:])
@@ -142,7 +143,8 @@ class LadderFigure:
     def decorate(self, figure: "Figure") -> None:
         """Add the title and the legend."""
         what = "How the errors shrink, and their quantiles from 1% to 99% against the limit's"
-        figure.suptitle(_title(self._result, what))
+        rings = on_failures(one.found.failed.max() for one in self._result.cases)
+        figure.suptitle(_title(self._result, what) + rings)
         drawn = {
             label: handle
             for ax in figure.axes
@@ -173,21 +175,24 @@ class CurvesFigure:
         """Draw a line for each method, with bars of two Monte Carlo errors."""
         panels = [(title, metric) for title in self._rows for metric in self._metrics]
         levels = {one.setting.text(self._x): one.setting[self._x] for one in self._result.cases}
-        is_numeric = all(
-            isinstance(one, numbers.Real) and np.isfinite(float(one)) for one in levels.values()
-        )
+        is_numeric = all(map(is_real, levels.values()))
         places = {text: float(levels[text]) if is_numeric else k for k, text in enumerate(levels)}
         for ax, (title, metric) in zip(axes, panels, strict=True):
             for name in self._result.methods:
-                x, y, se = np.transpose(
+                x, y, se, failed = np.transpose(
                     sorted(
-                        (places[one.setting.text(self._x)], *moment(one.found, metric)[:, -1])
+                        (
+                            places[one.setting.text(self._x)],
+                            *moment(one.found, metric)[:, -1],
+                            one.found.failed[-1],
+                        )
                         for one in self._rows[title]
                         if one.method == name
                     )
                 )
                 look = method_look(self._result.methods, name)
                 ax.errorbar(x, y, 2 * se, capsize=2, elinewidth=0.9, **look)
+                mark_failures(ax, x, y, failed, look["color"])
             ax.set(
                 title=plot_text(title),
                 xlabel=plot_text(self._x),
@@ -204,5 +209,6 @@ class CurvesFigure:
         what = (
             f"Errors times {by} at n = {self._result.n[-1]:,}, with bars of two Monte Carlo errors"
         )
-        figure.suptitle(_title(self._result, what))
+        rings = on_failures(one.found.failed[-1] for one in self._result.cases)
+        figure.suptitle(_title(self._result, what) + rings)
         legend_below(figure, *figure.axes[0].get_legend_handles_labels())

@@ -8,8 +8,8 @@ import numpy as np
 
 from dragsim.report.display import METRICS, Display
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
-from dragsim.report.words import number, to_error, with_error
+from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.words import number, percent, to_error, with_error
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.asymptotics.figures import (
     MAX_ROWS,
@@ -76,6 +76,7 @@ class AsymptoticsView(View[Asymptotics]):
                     record |= {key: check and check.verdict, gap: check and float(check.gap[k])}
                 for key in ("coverage", "coverage_se"):
                     record[key] = one.claimed_limit and float(getattr(one.claimed_limit, key)[k])
+                record |= {"failed": float(one.failed[k])} if self._has_failures else {}
                 records.append(tidy_row(case.setting, record))
         return records
 
@@ -120,6 +121,7 @@ class AsymptoticsView(View[Asymptotics]):
             verdicts = [check.verdict if check else "-" for check in checks]
             columns.append(Column(_CHECKS[key], verdicts, left=True))
         over = sizes_in_words(np.array(self.result.n[-LARGEST:], dtype=float))
+        columns += self._failed("failed, at most", [one.found.failed.max() for one in cases])
         return Table(
             f"Rates over {over}, and verdicts{self._first(cases)}", keys + columns, len(keys)
         )
@@ -128,7 +130,7 @@ class AsymptoticsView(View[Asymptotics]):
         rows = [(case, k) for case in cases for k in range(len(self.result.n))]
         keys = self._keys([case for case, _ in rows])
         keys.append(Column("n", [f"{self.result.n[k]:,}" for _, k in rows]))
-        columns = []
+        columns = self._failed("failed", [case.found.failed[k] for case, k in rows])
         for metric in self.display.metrics or _MOMENTS:
             pairs = [moment(case.found, metric)[:, k] for case, k in rows]
             cells = [self._with_error(value, se) for value, se in pairs]
@@ -152,6 +154,13 @@ class AsymptoticsView(View[Asymptotics]):
                 Column("covers", [number(one, self.display.decimals(3)) for one in shares], "claim")
             )
         return Table(f"At each n{self._first(cases)}", keys + columns, len(keys))
+
+    @cached_property
+    def _has_failures(self) -> bool:
+        return any(one.found.failed.any() for one in self.result.cases)
+
+    def _failed(self, header: str, shares: Sequence[float]) -> list[Column]:
+        return [Column(header, list(map(percent, shares)))] if self._has_failures else []
 
     def _with_error(self, value: float, se: float) -> str:
         if not np.isfinite(value + se):
@@ -189,6 +198,9 @@ class AsymptoticsView(View[Asymptotics]):
             "A verdict is no proof. It holds for these sizes and this distribution of the data, "
             'and "agrees" means only that so many replications see no difference.'
         )
+        notes += [
+            Caveat("Every figure leaves out the replications that failed.")
+        ] * self._has_failures
         return [*notes, *self.result.simulation.remarks, self.settings_line()]
 
     @cached_property

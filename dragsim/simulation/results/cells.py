@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragsim.report.view import Record
+from dragsim.report.view import Caveat, Record
+from dragsim.report.words import percent, unused
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.metrics import USUAL, measure_of
@@ -15,6 +16,10 @@ from dragsim.simulation.results.scenario import Scenario
 from dragsim.simulation.running.grid import GridPoint
 
 Dimensions = str | Iterable[str] | None
+IN_BRACKETS = Caveat(
+    "In square brackets is the share of the replications in which the method failed or gave no "
+    "value. The figure leaves those out, which flatters the method if they are the hard ones."
+)
 
 
 class FigureCell(NamedTuple):
@@ -32,6 +37,16 @@ class FigureCell(NamedTuple):
     def component(self) -> int | str | None:
         """The component's name or position."""
         return None if self.part is None else self.scenario.components[self.part]
+
+    @property
+    def left_out(self) -> float:
+        """The share of its replications in which the method failed, or gave no such value."""
+        return 1 - self.reps / self.scenario.runs(self.method)
+
+    @property
+    def mark(self) -> str:
+        """What follows the figure in a table."""
+        return f" [{percent(self.left_out)}]" if self.left_out else ""
 
     def text(self, dimension: str) -> str:
         """Return its place along a factor, or along the methods, the components or the metrics."""
@@ -136,10 +151,10 @@ def replications_in_words(cells: Iterable[FigureCell]) -> str:
 
 def tidy_row(setting: GridPoint, entries: Record) -> Record:
     """Put a setting before some entries. A factor whose name is taken gets "_setting" after it."""
-    cells = {
-        f"{name}_setting" if name in entries else name: level.as_cell
-        for name, level in setting.levels.items()
-    }
+    cells: Record = {}
+    for name, level in setting.levels.items():
+        column = unused(name, {*entries, *setting}, "_setting") if name in entries else name
+        cells[unused(column, cells, "_setting")] = level.as_cell
     return cells | entries
 
 
@@ -147,7 +162,7 @@ def dimensions(given: Mapping[str, Dimensions], known: Sequence[str]) -> list[tu
     """Check what some arguments put along a table's or a figure's axes. None stands twice."""
     found: list[tuple[str, ...]] = []
     for argument, names in given.items():
-        listed = () if names is None or names in ([], ()) else checks.one_or_many(argument, names)
+        listed = checks.one_or_many(argument, () if names is None else names, may_be_empty=True)
         for name in listed:
             if any(checks.choice(argument, name, known) in earlier for earlier in [(), *found]):
                 raise InputValueError(argument, f"{argument} has {name!r}, which is placed already")

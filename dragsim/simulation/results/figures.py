@@ -2,20 +2,22 @@
 
 import itertools
 import math
-import numbers
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dragsim.arrays import Floats
 from dragsim.report import escape
 from dragsim.report.fitting import legend_below
 from dragsim.report.view import Layout
+from dragsim.report.words import percent
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.cells import Arrangement, Cells, FigureCell, replications_in_words
 from dragsim.simulation.results.metrics import measure_of
+from dragsim.simulation.running.levels import is_real
 from dragsim.traits import TRAITS
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_PANELS = 24
+_MOST_SHARES = 12  # of failures, written along one line
 MAX_SHARED_PANELS = 64  # they need less room
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9")
 Key = tuple[str, ...]
@@ -83,6 +86,28 @@ def mark_nominal(ax: "Axes", metric: str, level: float) -> None:
         ax.axhline(nominal[metric], color="0.7", linewidth=0.8, zorder=0)
 
 
+def mark_failures(ax: "Axes", x: Floats, y: Floats, shares: Floats, colour: Any) -> None:
+    """Ring each point that leaves out failed replications, and write their share beside it."""
+    marked = np.flatnonzero((shares > 0) & np.isfinite(y))
+    if len(marked):
+        ax.plot(x[marked], y[marked], "o", markersize=9, markerfacecolor="none", color=colour)
+    for k in marked[np.argsort(-shares[marked])[:_MOST_SHARES]]:
+        text = percent(shares[k])
+        ax.annotate(
+            text, (x[k], y[k]), (6, 4), textcoords="offset points", color=colour, size="small"
+        )
+
+
+def on_failures(shares: Iterable[float]) -> str:
+    """Return the line of a title that explains those rings, if there are any."""
+    most = max(shares, default=0)
+    return (
+        f"\nRinged points leave out the replications that failed: up to {percent(most)}"
+        if most
+        else ""
+    )
+
+
 def grouped(
     figures: Sequence[FigureCell], dimensions: Sequence[str]
 ) -> dict[Key, list[FigureCell]]:
@@ -136,15 +161,21 @@ class MetricFigure:
             for k, name in enumerate(methods):
                 shift = 0.5 * ((k + 0.5) / len(methods) - 0.5) * (not is_numeric)
                 points = sorted(
-                    (k if self._x is None else places[one.text(self._x)] + shift, one.value, one.se)
+                    (
+                        k if self._x is None else places[one.text(self._x)] + shift,
+                        one.value,
+                        one.se,
+                        one.left_out,
+                    )
                     for one in figures
                     if one.method == name
                 )
                 if points:
-                    x, y, se = np.transpose(points)
+                    x, y, se, left_out = np.transpose(points)
                     look = method_look(methods, name)
                     look |= {} if is_numeric else {"linestyle": "none"}
                     ax.errorbar(x, y, 2 * se, capsize=2, elinewidth=0.9, **look)
+                    mark_failures(ax, x, y, left_out, look["color"])
             if figures:
                 mark_nominal(ax, figures[0].metric, figures[0].scenario.level)
                 ax.set_ylabel(plot_text(measure_of(figures[0].metric).title))
@@ -191,10 +222,7 @@ class MetricFigure:
         ax.set_xlabel(plot_text(self._x))
         levels = {one.text(self._x): one.scenario.setting[self._x] for one in figures}
         labels = [plot_text(text, width=14) for text in levels]
-        if not all(
-            isinstance(one, numbers.Real) and not isinstance(one, bool) and math.isfinite(one)
-            for one in levels.values()
-        ):
+        if not all(map(is_real, levels.values())):
             ax.set_xticks(range(len(levels)), labels)
             ax.set_xlim(-0.5, len(levels) - 0.5)
             return {text: place for place, text in enumerate(levels)}, False
@@ -209,7 +237,8 @@ class MetricFigure:
     def decorate(self, figure: "Figure") -> None:
         """Add the title and the legend."""
         what = "Bars are two Monte Carlo standard errors each way"
-        figure.suptitle(figure_title(self._cells, what, self._figures))
+        rings = on_failures(one.left_out for one in self._figures)
+        figure.suptitle(figure_title(self._cells, what, self._figures) + rings)
         if self._x is not None:
             drawn = {one.get_label(): one for ax in figure.axes for one in ax.containers}
             legend_below(figure, list(drawn.values()), list(drawn))  # type: ignore[arg-type]

@@ -14,8 +14,10 @@ from dragsim.simulation.results.figures import (
     check_panels,
     figure_title,
     grouped,
+    mark_failures,
     mark_nominal,
     method_look,
+    on_failures,
     plot_text,
 )
 
@@ -59,9 +61,15 @@ class LoopsFigure:
         edges = np.arange(len(self._order) + 1)
         for ax, (key, figures) in zip(axes, self._panels.items(), strict=False):
             for name in self._cells.methods:
-                own = {one.scenario: (one.value, one.se) for one in figures if one.method == name}
+                own = {
+                    one.scenario: (one.value, one.se, one.left_out)
+                    for one in figures
+                    if one.method == name
+                }
                 if own:
-                    value, se = np.transpose([own.get(one, (np.nan,) * 2) for one in self._order])
+                    value, se, left_out = np.transpose(
+                        [own.get(one, (np.nan,) * 3) for one in self._order]
+                    )
                     look = method_look(self._cells.methods, name)
                     look.update(marker="", linewidth=1)
                     low, high = (
@@ -71,6 +79,7 @@ class LoopsFigure:
                         edges, low, high, step="post", color=look["color"], alpha=0.2, lw=0
                     )
                     ax.step(edges, np.append(value, value[-1]), where="post", **look)
+                    mark_failures(ax, edges[1:] - np.float64(0.5), value, left_out, look["color"])
             mark_nominal(ax, figures[0].metric, figures[0].scenario.level)
             ax.set(ylabel=plot_text(*key, width=30), xticks=[], xlim=(0, len(self._order)))
         self._draw_factors(axes[-1])
@@ -92,7 +101,8 @@ class LoopsFigure:
         for place, ax in enumerate(figure.axes):
             ax.set_subplotspec(grid[place])
         what = f"{len(self._order):,} settings; bands are two Monte Carlo standard errors each way"
-        figure.suptitle(figure_title(self._cells, what, self._figures))
+        rings = on_failures(one.left_out for one in self._figures)
+        figure.suptitle(figure_title(self._cells, what, self._figures) + rings)
         drawn = {
             label: handle
             for ax in figure.axes

@@ -12,7 +12,9 @@ from dragsim.simulation.results.metrics import (
     Measure,
     Replicates,
     error_of_mean,
+    in_own_units,
     median,
+    ratio,
 )
 
 ROUNDING = 1e-9  # relative; a length is the difference of two ends that may be far larger
@@ -46,7 +48,7 @@ def measured(measure: Measure, replicates: Replicates) -> Measured | None:
         return linearised[0], measure.error(linearised)
 
     terms = terms_of(measure, replicates)
-    return None if terms is None else _where_known(with_error, terms)
+    return None if terms is None else _where_known(with_error, terms, measure.degree)
 
 
 def compared(
@@ -68,17 +70,19 @@ def compared(
         values = [both(*(one[rows] for one in terms))[0] for rows in resamples]
         return linearised[0], np.std(values, axis=0, ddof=1) * np.sqrt(size / R)
 
-    return _where_known(with_error, [*ours, *theirs])
+    return _where_known(with_error, [*ours, *theirs], 0 if combined is ratio else measure.degree)
 
 
 @np.errstate(all="ignore")  # too few replications give NaN
-def _where_known(with_error: Callable[..., tuple[Floats, Floats]], terms: list[Floats]) -> Measured:
+def _where_known(
+    with_error: Callable[..., tuple[Floats, Floats]], terms: list[Floats], degree: int
+) -> Measured:
     """Leave out, for each component, the replications in which some term is NaN."""
     shape = terms[0].shape[1:]
     terms = [one.reshape(len(one), -1) for one in terms]
     found = np.full((3, terms[0].shape[1]), np.nan)
     groups: list[tuple[slice, Mask | slice]] = [(slice(None), slice(None))]
-    if np.isnan(sum(one.sum() for one in terms)):
+    if any(np.isnan(one.max(initial=0)) for one in terms):
         known = ~np.any([np.isnan(one) for one in terms], axis=0)
         groups = [(slice(j, j + 1), rows) for j, rows in enumerate(known.T)]
         if (known == known[:, :1]).all():
@@ -87,7 +91,8 @@ def _where_known(with_error: Callable[..., tuple[Floats, Floats]], terms: list[F
         own = [one[rows, columns] for one in terms]
         found[2, columns] = len(own[0])
         if len(own[0]):
-            found[:2, columns] = with_error(*own)
+            scaled, k = in_own_units(own)
+            found[:2, columns] = np.ldexp(with_error(*scaled), degree * k)
     value, se = (frozen(one.reshape(shape)) if shape else float(one[0]) for one in found[:2])
     return Measured(value, se, found[2].astype(int) if np.ptp(found[2]) else int(found[2, 0]))
 

@@ -4,17 +4,20 @@ A statistic returns its value, and terms whose mean varies as it does (the delta
 rule gives every error, and pairs every difference and ratio. Terms are replications × components.
 """
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from dragsim.arrays import Floats, Mask
-from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.outputs import Outputs, rounding_of
 
 Linearised = tuple[Floats, Floats]
+_LEAST_SCALED = 100  # terms from 2⁻¹⁰⁰ to 2¹⁰⁰ stay as they are
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +94,11 @@ def _covers(one: Replicates) -> Terms:
 
 def _rejects(one: Replicates) -> Terms:
     if (p := one["p_value"]) is not None:
-        return (_indicator(p <= round(1 - one.level, 12), p),)
+        alpha = 1 - one.level
+        is_at_most_alpha = (p - alpha <= np.minimum(rounding_of(p), alpha / 1000)) | (
+            p == np.float16(alpha)
+        )
+        return (_indicator(is_at_most_alpha, p),)
     if one.interval is None:
         return (None,)
     low, high = one.interval
@@ -152,8 +159,16 @@ def difference(first: Linearised, second: Linearised) -> Linearised:
     return first[0] - second[0], first[1] - second[1]
 
 
-def _se_error(squared_ses: Floats, errors: Floats) -> Linearised:
-    value, terms = ratio(_root(mean(squared_ses)), _root(_variance(errors)))
+def _mean_square(terms: Floats) -> Linearised:
+    return mean(np.square(terms))
+
+
+def _root_mean_square(terms: Floats) -> Linearised:
+    return _root(_mean_square(terms))
+
+
+def _se_error(ses: Floats, errors: Floats) -> Linearised:
+    value, terms = ratio(_root_mean_square(ses), _root(_variance(errors)))
     return value - 1, terms
 
 
@@ -170,12 +185,21 @@ def _centred_coverage(low: Floats, high: Floats, errors: Floats) -> Linearised:
     return covers(centre).mean(axis=0), covers(centre) + slope * (errors - centre)
 
 
+def in_own_units(terms: Sequence[Floats]) -> tuple[Sequence[Floats], Any]:
+    """Divide huge or tiny terms by 2^k, so that their fourth powers can be held. Return k too."""
+    sizes = [np.maximum(one.max(axis=0), -one.min(axis=0)) for one in terms]
+    k = np.frexp(np.max(np.nan_to_num(sizes, posinf=0), axis=0))[1]
+    return (
+        (terms, 0) if np.abs(k).max() < _LEAST_SCALED else ([np.ldexp(one, -k) for one in terms], k)
+    )
+
+
 def error_of_mean(linearised: Linearised) -> Floats:
     """Return s/√R of the terms."""
-    terms = linearised[1]
+    (terms,), k = in_own_units(linearised[1:])
     R = np.float64(len(terms))
     centred = terms - mean(terms)[0]
-    return np.asarray(np.sqrt(np.einsum("ij,ij->j", centred, centred) / (R * (R - 1))))
+    return np.asarray(np.ldexp(np.sqrt(np.einsum("ij,ij->j", centred, centred) / (R * (R - 1))), k))
 
 
 def _error_of_variance(linearised: Linearised) -> Floats:
@@ -208,44 +232,44 @@ class Measure:
     terms: Callable[[Replicates], Terms]
     statistic: Callable[..., Linearised] = mean
     error: Callable[[Linearised], Floats] = error_of_mean
+    degree: int = 1  # terms times a give the value times a^degree
 
 
-def _squared_errors(one: Replicates) -> Terms:
-    return (_applied(np.square, one.errors),)
+def _errors(one: Replicates) -> Terms:
+    return (one.errors,)
 
 
 USUAL = {
-    "bias": Measure("bias", lambda one: (one.errors,)),
-    "variance": Measure("variance", lambda one: (one.varying,), _variance, _error_of_variance),
-    "mse": Measure("MSE", _squared_errors),
+    "bias": Measure("bias", _errors),
+    "variance": Measure("variance", lambda one: (one.varying,), _variance, _error_of_variance, 2),
+    "mse": Measure("MSE", _errors, _mean_square, degree=2),
     "coverage": Measure("coverage", _covers),
     "length": Measure("length", _lengths),
-    "model_se": Measure(
-        "model s.e.", lambda one: (_applied(np.square, one["se"]),), lambda x: _root(mean(x))
-    ),
+    "model_se": Measure("model s.e.", lambda one: (one["se"],), _root_mean_square),
     "rejection": Measure("rejection rate", _rejects),
 }
 BUILT_IN = USUAL | {
     "empirical_se": Measure(
         "empirical s.e.", lambda one: (one.varying,), lambda x: _root(_variance(x))
     ),
-    "rmse": Measure("RMSE", _squared_errors, lambda x: _root(mean(x))),
+    "rmse": Measure("RMSE", _errors, _root_mean_square),
     "relative_bias": Measure(
         "relative bias",
         _errors_and_truths,
         lambda errors, truths: ratio(mean(errors), mean(truths)),
+        degree=0,
     ),
-    "median_bias": Measure("median bias", lambda one: (one.errors,), median, _error_of_median),
+    "median_bias": Measure("median bias", _errors, median, _error_of_median),
     "median_error": Measure(
         "median error", lambda one: (_applied(np.abs, one.errors),), median, _error_of_median
     ),
-    "se_error": Measure(
-        "s.e. error", lambda one: (_applied(np.square, one["se"]), one.varying), _se_error
-    ),
-    "centred_coverage": Measure("centred coverage", _ends_and_errors, _centred_coverage),
+    "se_error": Measure("s.e. error", lambda one: (one["se"], one.varying), _se_error, degree=0),
+    "centred_coverage": Measure("centred coverage", _ends_and_errors, _centred_coverage, degree=0),
 }
 
 
+@functools.lru_cache(maxsize=1000)
 def measure_of(name: str) -> Measure:
     """Return a built-in metric, or the mean of the terms that a user's own has given."""
-    return BUILT_IN.get(name) or Measure(name, lambda one: (one.own_terms.get(name),))
+    title = f"{name} (own)" if any(name == one.title for one in BUILT_IN.values()) else name
+    return BUILT_IN.get(name) or Measure(title, lambda one: (one.own_terms.get(name),))

@@ -1,49 +1,43 @@
 """A user's metrics: functions of one replication's outputs, its truth and the factors."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragsim.arrays import Floats
-from dragsim.data.names import places
+from dragsim.arrays import Floats, Indices
+from dragsim.data.names import Names, check_may_go_by_position, places
 from dragsim.report.words import listed
 from dragsim.runtime.checks import suggestion
 from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.generators import seed_globals
 from dragsim.simulation.results.metrics import BUILT_IN, Replicates
-from dragsim.simulation.running.arguments import parameters_of
-from dragsim.simulation.running.components import Components, named_numbers
-from dragsim.simulation.running.grid import GridPoint
-from dragsim.simulation.running.outputs import KEYS
+from dragsim.simulation.results.named_vectors import NamedVector
+from dragsim.simulation.running.arguments import later_parameters
+from dragsim.simulation.running.components import (
+    moved_names,
+    named_numbers,
+    plain_name,
+    varying_order,
+)
+from dragsim.simulation.running.data_sets import with_own_levels
+from dragsim.simulation.running.grid import GridPoint, generator
+from dragsim.simulation.running.outputs import KEYS, Outputs
 
 _TAKEN = {*BUILT_IN, "method", "component", "truth", "reps", "failures", "warnings"}
-_TYPES = {"b": bool, "i": np.int64, "f": float}
+_TYPES = {"b": bool, "i": np.int64}
 
 
-class _ByName(np.ndarray[Any, Any]):
-    """A vector, or a batch of them, in which a component can also be found by its name."""
+class Call(NamedTuple):
+    """What the metrics of one setting are called with, beside the outputs."""
 
-    labels: list[int | str]
-
-    def __getitem__(self, key: Any) -> Any:
-        plain = self.view(np.ndarray)
-        return plain[..., self.labels.index(key)][()] if isinstance(key, str) else plain[key]
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        if np.shape(array) != self.shape:
-            return np.asarray(array)[()]
-        return _by_name(np.asarray(array), self.labels)
-
-    def __array_finalize__(self, source: Any) -> None:
-        self.labels = getattr(source, "labels", [])
-
-
-def _by_name(array: Any, labels: list[int | str]) -> _ByName:
-    named: _ByName = array.view(_ByName)
-    named.labels = labels
-    return named
+    setting: GridPoint
+    batch: int | None
+    stream: str  # the same for all methods, so that what a metric draws is paired
+    seeds_globals: bool
 
 
 @dataclass(frozen=True)
@@ -54,40 +48,50 @@ class OwnMetric:
     function: Callable[..., Any]
     is_required: Mapping[str, bool]
 
-    def terms(self, replicates: Replicates, setting: GridPoint, batch: int | None) -> Floats | None:
+    def terms(self, replicates: Replicates, call: Call) -> Floats | None:
         """Return its value in each replication, or None if the method lacks a key that it needs."""
-        outputs = replicates.outputs
-        by_row, constant = _offered(replicates, setting, self.is_required)
-        if any(
-            self.is_required[name] for name in self.is_required.keys() - by_row - constant.keys()
-        ):
+        outputs, batch = replicates.outputs, call.batch
+        by_row, constant = _offered(replicates, call.setting, self.is_required)
+        lacking = self.is_required.keys() - {"rng", *by_row, *constant}
+        if any(self.is_required[name] for name in lacking):
             return None
         is_known = outputs.done.copy()
         is_known[list(outputs.failures)] = False
         for values in by_row.values():
             is_known &= ~np.isnan(values).reshape(len(outputs), -1).all(axis=1)
         rows = np.flatnonzero(is_known)
-        components = outputs.components
-        labels = components.labels
 
-        def as_given(name: str, values: Any) -> Any:
-            has_names = components.names is not None and np.shape(values)[-1:] == components.shape
-            return _by_name(values, labels) if has_names and name not in setting else values
-
-        columns = {
-            name: values[rows].astype(_TYPES[outputs.kinds.get(name, "f")], copy=False)
-            for name, values in by_row.items()
-        }
-        constant = {name: as_given(name, value) for name, value in constant.items()}
-        found = []
-        for start in range(0, len(rows), batch or 1):
-            place = slice(start, start + batch) if batch else start
-            given = {
-                name: as_given(name, values[place]) if values.ndim > 1 else values[place]
-                for name, values in columns.items()
-            }
-            value = self._called(constant | given, setting, int(rows[start]))
-            found.append(self._checked(value, components, len(rows[place]) if batch else None))
+        named_truth = {"truth": constant.pop("truth")} if "truth" in constant else {}
+        if named_truth and outputs.components.names and "truth" not in call.setting:
+            named_truth["truth"] = NamedVector.of(named_truth["truth"], outputs.components)
+        function = with_own_levels(self.function, constant)
+        columns = {name: _column(outputs, name, values, rows) for name, values in by_row.items()}
+        takes_rng = "rng" in self.is_required
+        orders: dict[Names, None] = {}
+        found: list[Any] = []
+        starts = np.flatnonzero(np.diff(rows // (batch or 1), prepend=-1)).tolist()
+        for start, stop in itertools.pairwise([*starts, len(rows)]):
+            place = slice(start, stop) if batch else start
+            given = {name: column(place) for name, column in columns.items()} | named_truth
+            if takes_rng or call.seeds_globals:
+                key = f"{call.stream}{self.name!r}|{rows[start] // (batch or 1)}"
+                given |= {"rng": generator(key)} if takes_rng else {}
+                if call.seeds_globals:
+                    seed_globals(key)
+            try:
+                value = function(**given)
+            except (Exception, SystemExit) as error:
+                where = f"in replication {rows[start]}{call.setting.where}"
+                raise self._refusal(
+                    f"failed {where}, with {type(error).__name__}: {error}"
+                ) from error
+            if batch or not isinstance(value, float):
+                value = self._checked(value, outputs, rows[place], orders)
+            found.append(value)
+        if pair := varying_order(orders):
+            raise InputValueError(
+                "metrics", moved_names(f"the value of metric {self.name!r}", *pair)
+            )
         if len({np.shape(one)[bool(batch) :] for one in found}) > 1:
             raise self._refusal("returned a number in some replications, and a vector in others")
         joined = np.concatenate(found) if batch and found else np.array(found, dtype=float)
@@ -95,25 +99,35 @@ class OwnMetric:
         terms[rows] = joined
         return terms
 
-    def _called(self, arguments: dict[str, Any], setting: GridPoint, replication: int) -> Any:
-        try:
-            return self.function(**arguments)
-        except Exception as error:
-            where = f"in replication {replication}{setting.where}"
-            raise self._refusal(f"failed {where}, with {type(error).__name__}: {error}") from error
-
-    def _checked(self, value: Any, components: Components, size: int | None) -> Any:
-        """Return a number or one for each component; for a batch, that for each data set."""
-        if size is None and isinstance(value, float):
-            return value
-        array, names = (None, None) if value is None else named_numbers(value, is_batch=bool(size))
+    def _checked(
+        self, value: Any, outputs: Outputs, rows: Indices, orders: dict[Names, None]
+    ) -> Floats:
+        """Return a number or one for each component; for a batch of rows, that for each."""
+        components = outputs.components
+        array, names = (
+            (None, None) if value is None else named_numbers(value, is_batch=bool(rows.ndim))
+        )
         if array is None:
             raise self._refusal(f"returned {value!r:.60}, which is no number")
-        if names and (order := places(components.names or (), names)):
-            array = array[..., order]
-        first = () if size is None else (size,)
-        if array.shape not in (first, first + components.shape):
-            each = f"{size:,} numbers, one for each data set of the batch" if size else "a number"
+        if isinstance(value, NamedVector) and value.has_own_names:
+            names = value.labels
+        if names and components.shape:
+            of_estimates = outputs.names.get("estimate")
+            own = None if of_estimates is None else of_estimates[rows.flat[0]]
+            if order := components.order_of(names) or places(own or (), plain_name(names)):
+                array = array[..., order]
+            elif wanted := components.names or own:
+                what = f"the value of metric {self.name!r}"
+                other = components.named_by if components.names else "the estimate"
+                check_may_go_by_position("metrics", what, names, other, wanted)
+            if not order:
+                orders[names] = None
+        if array.shape not in (rows.shape, rows.shape + components.shape):
+            each = (
+                f"{rows.size:,} numbers, one for each data set of the batch"
+                if rows.ndim
+                else "a number"
+            )
             also = ", or as many for each component" if components.shape else ""
             raise self._refusal(f"returned the shape {array.shape}, and must give {each}{also}")
         return array
@@ -122,12 +136,35 @@ class OwnMetric:
         return InputValueError("metrics", f"metric {self.name!r} {problem}")
 
 
+def _column(outputs: Outputs, key: str, values: Floats, rows: Indices) -> Callable[[Any], Any]:
+    """Return what gives a key's value at a place among some rows, with its type and its names."""
+    floats = values[rows]
+    has_gap = np.isnan(floats)  # whole numbers cannot hold one
+    kind = _TYPES.get(outputs.kinds.get(key, "f"))
+    typed = floats if kind is None else np.where(has_gap, 0, floats).astype(kind)
+    if floats.ndim == 1:
+        return typed.__getitem__
+    components = outputs.components
+    has_the_truths = components.names is not None and floats.shape[-1:] == components.shape
+    own_names = outputs.names.get(key, outputs.names.get("estimate") if key in KEYS else None)
+    names = [None] * len(rows) if own_names is None else own_names[rows]
+
+    def at(place: Any) -> Any:
+        value = floats[place] if kind and has_gap[place].any() else typed[place]
+        if own := names[place.start if isinstance(place, slice) else place]:
+            return NamedVector.named(value, own)
+        return NamedVector.of(value, components) if has_the_truths else value
+
+    return at
+
+
 def _offered(
-    replicates: Replicates, setting: GridPoint, names: Collection[str]
+    replicates: Replicates, setting: GridPoint, names: Mapping[str, bool]
 ) -> tuple[dict[str, Floats], dict[str, Any]]:
     """Return what there is of some names: a value for each replication, or one for them all."""
     by_row = dict(replicates.outputs.values)
-    constant = {"level": replicates.level, **setting}
+    constant: dict[str, Any] = {"level": replicates.level} if names.get("level") else {}
+    constant |= setting
     if {"low", "high"} & set(names) and replicates.interval is not None:
         by_row["low"], by_row["high"] = replicates.interval
     if "truth" in by_row and replicates.truth is not None:
@@ -135,7 +172,7 @@ def _offered(
     elif replicates.truth is not None:
         constant["truth"] = replicates.truth[()]
     by_row = {name: by_row[name] for name in names if name in by_row}
-    return by_row, {name: constant[name] for name in names if name in constant}
+    return by_row, {name: constant[name] for name in names if name in constant.keys() - by_row}
 
 
 def own_metrics(metrics: Any) -> list[OwnMetric]:
@@ -155,11 +192,8 @@ def own_metrics(metrics: Any) -> list[OwnMetric]:
             *metrics,
         } - {name}:
             raise InputValueError("metrics", f"metrics has the name {name!r}, which is taken")
-        is_required = {
-            key: parameter.default is inspect.Parameter.empty
-            for key, parameter in parameters_of(function).items()
-            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        }
+        defaults = later_parameters(function, 0)
+        is_required = {key: one is inspect.Parameter.empty for key, one in defaults.items()}
         found.append(OwnMetric(name, function, is_required))
     return found
 
@@ -171,7 +205,8 @@ def own_keys(metrics: Iterable[OwnMetric]) -> tuple[str, ...]:
 
 def unused_metric(metric: OwnMetric, available: Collection[str]) -> InputValueError:
     """Return the error for a metric that could be applied to no method."""
-    lacking = [name for name, must in metric.is_required.items() if must and name not in available]
+    given = {"rng", "level", *available}
+    lacking = [name for name, must in metric.is_required.items() if must and name not in given]
     if not lacking:
         needs = listed(list(metric.is_required))
         return InputValueError("metrics", f"metric {metric.name!r} needs {needs} from one method")

@@ -34,15 +34,18 @@ class Selection:
         if len(found) == 1 and self.component is None:
             return found[0]
         by_component = any(one is not None and np.ndim(one.value) for one in found)
-        labels = list(dict.fromkeys(name for one in self.scenarios for name in one.components))
+        every = dict.fromkeys(name for one in self.scenarios for name in one.components)
+        labels = {name: column for column, name in enumerate(every)}
         table = np.full((3, len(found), len(labels) if by_component else 1), np.nan)
         table[2] = 0
         for k, (scenario, one) in enumerate(zip(self.scenarios, found, strict=True)):
-            columns = list(map(labels.index, scenario.components)) if by_component else [0]
+            columns = [labels[name] for name in scenario.components] if by_component else [0]
             for row, part in enumerate(() if one is None else (one.value, one.se, one.reps)):
                 table[row, k, columns] = part
-        if not by_component or self.component is not None:
-            table = table[:, :, [*labels, None].index(self.component) if by_component else 0]
+        if not by_component:
+            table = table[:, :, 0]
+        elif self.component is not None:
+            table = table[:, :, labels[self.component]]
         if len(found) == 1:
             return Measured(float(table[0, 0]), float(table[1, 0]), int(table[2, 0]))
         return Measured(frozen(table[0]), frozen(table[1]), table[2].astype(int))
@@ -164,4 +167,4 @@ def tally(scenario: Scenario, method: str) -> tuple[int, int, int]:
     if (outputs := scenario.outputs.get(method)) is None:
         return 0, 0, 0
     failures = len(outputs.failures)
-    return int(np.count_nonzero(outputs.done)) - failures, failures, len(outputs.warnings)
+    return scenario.runs(method) - failures, failures, len(outputs.warnings)

@@ -28,6 +28,7 @@ class Pivot(Result):
     rows: Sequence[str]
     columns: Sequence[str]
     seed: int | None
+    remarks: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -43,7 +44,11 @@ class Pivot(Result):
         if clash := {"method", "metric"}.intersection(cells.varying):
             message = f"a pivot cannot tell the factor {clash.pop()!r} from its own: rename it"
             raise InputValueError("columns", message)
-        if columns == "method" and "method" in dimensions({"rows": rows}, known)[0]:
+        if (
+            isinstance(columns, str)
+            and columns == "method"
+            and "method" in dimensions({"rows": rows}, known)[0]
+        ):
             columns = None  # which was only the default
         down, across = dimensions({"rows": rows, "columns": columns}, known)
         figures = list(cells.of(metrics))

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Caveat, Layout, Record, View
 from dragsim.report.words import number
 from dragsim.simulation.results.cells import (
+    IN_BRACKETS,
     Arrangement,
     FigureCell,
     replications_in_words,
@@ -67,6 +68,15 @@ class PivotView(View[Pivot]):
 
     def records(self) -> list[Record]:
         rows, columns = self._grid
+        parts = {"": "value", "_se": "se"} | ({"_failed": "left_out"} if self._has_marks else {})
+        taken = set(self.result.rows)
+        names = {}
+        for key in columns:
+            name = ", ".join(self._headings(key))
+            while any(name + suffix in taken for suffix in parts):
+                name += "_value"
+            taken.update(name + suffix for suffix in parts)
+            names[key] = name
         records: list[Record] = []
         for place, cell in enumerate(rows.values()):
             levels = cell.scenario.setting.levels
@@ -76,12 +86,14 @@ class PivotView(View[Pivot]):
                 for name in self.result.rows
             }
             for key, figures in columns.items():
-                name = ", ".join(self._headings(key))
-                name += "_value" * (name in record)
-                one = figures[place]
-                record |= {name: one and one.value, f"{name}_se": one and one.se}
+                for suffix, part in parts.items():
+                    record[names[key] + suffix] = getattr(figures[place], part, None)
             records.append(record)
         return records
+
+    @cached_property
+    def _has_marks(self) -> bool:
+        return any(one.left_out for one in self._figures)
 
     def key_columns(self) -> list[str]:
         return [name for name in self.result.rows if name in self.result.cells.factors]
@@ -123,7 +135,8 @@ class PivotView(View[Pivot]):
         for key, figures in columns.items():
             *group, header = self._headings(key)
             texts = [
-                "-" if one is None else self._text(one, decimals[one.metric]) for one in figures
+                "-" if one is None else self._text(one, decimals[one.metric]) + one.mark
+                for one in figures
             ]
             table.append(Column(header, texts, ", ".join(group)))
         titles = [measure_of(name).title for name in found.metrics]
@@ -155,11 +168,8 @@ class PivotView(View[Pivot]):
         return ", ".join(parts + ([] if found.seed is None else [f"seed {found.seed}"])) + "."
 
     def notes(self) -> list[str]:
-        failed = {one.method: None for one in self._figures if one.reps < len(one.scenario.ids)}
-        fewer = (
-            f"Some figures of {', '.join(failed)} leave out replications: print the study for why."
-        )
-        return [self.settings_line(), *[fewer] * bool(failed)]
+        caveats = [one for one in self.result.remarks if isinstance(one, Caveat)]
+        return [*[IN_BRACKETS] * self._has_marks, *caveats, self.settings_line()]
 
     @cached_property
     def _figure(self) -> MetricFigure:

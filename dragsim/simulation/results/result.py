@@ -11,7 +11,7 @@ from dragsim.report.difference import Difference
 from dragsim.report.display import Display, Metric, Size
 from dragsim.report.style import Style
 from dragsim.report.view import Record
-from dragsim.report.words import listed
+from dragsim.report.words import listed, unused
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputKeyError, InputValueError
 from dragsim.runtime.files import PathLike
@@ -229,7 +229,8 @@ class Simulation(ByMethod[Performance]):
         chosen = self.methods if methods is None else checks.one_or_many("methods", methods)
         cells = replace(self.cells, methods=tuple(map(self._name, chosen)))
         shown = cells.checked(self._display(metric=metric).metrics)
-        return Pivot.of(cells, shown, rows, columns, self.seed)
+        table = Pivot.of(cells, shown, rows, columns, self.seed)
+        return replace(table, remarks=self.remarks, assumed=self.assumed)
 
     def replications(self) -> list[Record]:
         """Return a dict for each setting, replication and method, and each part of a vector.
@@ -241,7 +242,12 @@ class Simulation(ByMethod[Performance]):
         }
         keys = [*(key for key in KEYS if key in every), *sorted(every - set(KEYS))] or ["estimate"]
         has_vectors = any(scenario.is_vector for scenario in self.scenarios)
-        names = ["replication", "method", *["component"] * has_vectors, *keys, "failure", "warning"]
+        first, last = (
+            ["replication", "method", *["component"] * has_vectors],
+            ["failure", "warning"],
+        )
+        columns = {key: unused(key, {*first, *last, *every - {key}}, "_output") for key in keys}
+        names = [*first, *columns.values(), *last]
         rows = []
         for scenario in self.scenarios:
             blank = tidy_row(scenario.setting, dict.fromkeys(names))
@@ -260,7 +266,7 @@ class Simulation(ByMethod[Performance]):
                         "warning": found.warnings.get(row),
                     }
                     for part, component in enumerate(scenario.components):
-                        own = {key: column[row][part] for key, column in values.items()}
+                        own = {columns[key]: column[row][part] for key, column in values.items()}
                         own |= {"component": component} if has_vectors else {}
                         rows.append(blank | shared | own)
         return rows

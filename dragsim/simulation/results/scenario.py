@@ -1,16 +1,23 @@
 """One setting's replications, from which all its figures are made."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from dragsim.arrays import Floats
-from dragsim.runtime.errors import warn
+from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.generators import run_seeded
 from dragsim.simulation.results.measuring import Measured, measured
 from dragsim.simulation.results.metrics import Replicates, measure_of
-from dragsim.simulation.results.own_metrics import OwnMetric, unused_metric
+from dragsim.simulation.results.own_metrics import Call, OwnMetric, own_keys, unused_metric
+from dragsim.simulation.running.components import moved_names, names_that_move, varying_order
+from dragsim.simulation.running.data_sets import left_unchanged
 from dragsim.simulation.running.grid import GridPoint
-from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.outputs import KEYS, Outputs
 from dragsim.simulation.running.truth import TrueValue
 
 
@@ -36,6 +43,14 @@ class Scenario:
         """Whether an estimate is a vector."""
         return bool(self.truth.components.shape)
 
+    def runs(self, method: str) -> int:
+        """Return the replications in which a method was run."""
+        return self._runs.get(method, 0)
+
+    @cached_property
+    def _runs(self) -> dict[str, int]:
+        return {name: int(np.count_nonzero(one.done)) for name, one in self.outputs.items()}
+
     def replicates(self, method: str) -> Replicates:
         """Return what a method's metrics are made from."""
         own = self.own_terms.get(method, {})
@@ -55,17 +70,27 @@ class Scenario:
         """Return one of them."""
         return self.figures(method, [metric])[0]
 
-    def with_metrics(self, metrics: Sequence[OwnMetric], batch: int | None) -> "Scenario":
-        """Apply the user's metrics to every replication."""
-        own_terms = {
-            method: {
-                one.name: terms
-                for one in metrics
-                if (terms := one.terms(self.replicates(method), self.setting, batch)) is not None
+    def with_metrics(
+        self, metrics: Sequence[OwnMetric], batch: int | None, stream: str
+    ) -> "Scenario":
+        """Apply the user's metrics to every replication. `stream` seeds any that draw."""
+
+        def applied(seeds_globals: bool) -> dict[str, dict[str, Floats]]:
+            call = Call(self.setting, batch, stream, seeds_globals)
+            return {
+                method: {
+                    one.name: terms
+                    for one in metrics
+                    if (terms := one.terms(self.replicates(method), call)) is not None
+                }
+                for method in self.outputs
             }
-            for method in self.outputs
-        }
-        return replace(self, own_terms=own_terms)
+
+        if not metrics:
+            return self
+        named = [item for item in self.setting.items() if item[0] in own_keys(metrics)]
+        with left_unchanged(named, "a metric"):
+            return replace(self, own_terms=run_seeded(applied))
 
 
 def check_metrics_apply(scenarios: Sequence[Scenario], metrics: Sequence[OwnMetric]) -> None:
@@ -80,12 +105,23 @@ def check_metrics_apply(scenarios: Sequence[Scenario], metrics: Sequence[OwnMetr
             raise unused_metric(metric, available | set(scenarios[0].setting))
 
 
-def warn_of_names(scenarios: Sequence[Scenario]) -> tuple[str, ...]:
-    """Warn of each method whose components may not be the truth's. Return the same as notes."""
-    doubts: dict[str, str] = {}
+def check_names(scenarios: Sequence[Scenario]) -> None:
+    """Refuse names that show that the components cannot go by position."""
+    # For each truth, who gives which names in all replications.
+    fixed: defaultdict[object, dict[Any, str]] = defaultdict(dict)
     for scenario in scenarios:
-        for name, outputs in scenario.outputs.items():
-            if name not in doubts and (doubt := outputs.doubt_on_names(f"method {name!r}")):
-                warn(doubt)
-                doubts[name] = doubt[0].upper() + doubt[1:]
-    return tuple(doubts.values())
+        truth = scenario.truth.values
+        for method, outputs in scenario.outputs.items():
+            for key in filter(outputs.names.__contains__, KEYS):
+                who = f"the {key} of method {method!r}{scenario.setting.where}"
+                orders = [one for one in dict.fromkeys(outputs.names[key]) if one]
+                if pair := varying_order(orders):
+                    raise InputValueError("methods", moved_names(who, *pair))
+                if len(orders) == 1:
+                    same_truth = len(orders[0]), None if truth is None else truth.tobytes()
+                    fixed[same_truth].setdefault(orders[0], who)
+    for givers in fixed.values():
+        orders = list(givers)
+        for i, j in names_that_move(orders, str):
+            message = moved_names(givers[orders[i]], orders[i], orders[j], givers[orders[j]])
+            raise InputValueError("methods", message)

@@ -8,6 +8,7 @@ import numpy as np
 from dragsim.report import style
 from dragsim.report.fitting import legend_below
 from dragsim.report.view import Layout
+from dragsim.report.words import percent
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.cells import Cells, FigureCell
 from dragsim.simulation.results.figures import (
@@ -53,6 +54,7 @@ class ZipFigure:
             self._draw_intervals(ax, cell)
             places = (place_in_words(cell, name) for name in (*self._cells.varying, "component"))
             title = f"{plot_text(cell.method, *places)}\ncovers {cell.value:.1%}"
+            title += f", but {percent(cell.left_out)} failed" if cell.left_out else ""
             ax.set(title=title, ylim=(0, 100), ylabel="rank by distance, %")
 
     def _draw_intervals(self, ax: "Axes", cell: FigureCell) -> None:

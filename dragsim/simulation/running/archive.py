@@ -1,31 +1,29 @@
 """A study's store. Each output is filed with digests of the code that made it.
 
-A unit's name is SETTING-DRAW.EDITION-START-STOP-METHODS, of which three parts are digests. A new
-edition begins when a replay shows a change that the digests do not. Units of format 1 have no
-edition in their name, and belong to the first.
+A new edition begins when a replay shows a change that the digests do not, or a file has changed.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dragsim.arrays import Indices
-from dragsim.data.names import places
+from dragsim.data.names import check_may_go_by_position, places
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.storage.code import CodeDigests
 from dragsim.runtime.storage.content import digest
+from dragsim.runtime.storage.inputs import InputFiles
 from dragsim.runtime.storage.store import Identity, Store
-from dragsim.simulation.running.components import Components
-from dragsim.simulation.running.grid import GridPoint
+from dragsim.simulation.running.components import Components, plain_name
 from dragsim.simulation.running.outputs import KEYS, Outputs
-from dragsim.simulation.running.replications import Finished, Replicator
+from dragsim.simulation.running.replications import Replicator
 
-_FORMAT_VERSION = 2
-_NO_FAILURE_NOW = re.compile(r"its (se|low|high|p_value) was NaN|\w*MemoryError")
+_FORMAT_VERSION = 3
+_UNIT = re.compile(r"(?P<setting>\w+)-(?P<draw>\w+)-e(?P<edition>\d+)-")  # START-STOP-METHODS
 
 
 class Saved(NamedTuple):
@@ -41,56 +39,91 @@ class Archive:
     """Saves finished jobs, and gives back those whose digests are today's."""
 
     def __init__(self, path: PathLike, replicator: Replicator) -> None:
-        digests = CodeDigests()
-        function = replicator.draw.function
-        draw = digests.of([function, replicator.batch] if replicator.batch else function)
-        truth = replicator.truth and [replicator.truth.function, replicator.truth.keywords]
-        self.path = path
-        self._components = replicator.components
+        walker = CodeDigests()
+        known: dict[int, str] = {}
+
+        def once(value: Any) -> str:
+            """Many settings and variants have the same function or level."""
+            if id(value) not in known:
+                known[id(value)] = walker.of(value)
+            return known[id(value)]
+
+        def of_levels(levels: Mapping[str, Any]) -> dict[str, str]:
+            return {name: once(value) for name, value in levels.items()}
+
+        truth = replicator.truth and [once(replicator.truth.function), replicator.truth.keywords]
         self._methods = {
-            name: digests.of([one.function, one.keywords, *filter(None, [one.fixed, truth])])
+            name: digest([once(one.function), one.keywords, of_levels(one.fixed), truth])
             for name, one in replicator.methods.items()
         }
-        # A setting's name, and the code that makes its data.
-        self._settings = [
-            (digest(one.key), digests.of([draw, dict(one)] if _has_code(one) else draw))
-            for one in replicator.settings
-        ]
-        repeats = Counter(self._settings)
-        for position, (name, code) in enumerate(self._settings):
-            if repeats[name, code] > 1:  # as for two histograms, of which that digest sees no bins
-                self._settings[position] = name, digest([code, dict(replicator.settings[position])])
+        self._settings = []  # each one's name, and the code that makes its data
+        for setting in replicator.settings:
+            # The name tells numbers, and takes 50.0 for 50.
+            code = {
+                name: one
+                for name, one in of_levels(setting).items()
+                if not np.isscalar(setting[name])
+            }
+            draw = digest([once(replicator.draw.function), replicator.batch, code])
+            self._settings.append((digest(setting.key), draw))
+        self._components = replicator.components
+        self._libraries = walker.libraries()
+
+        self.path = path
         settings = {"store": {"command": "simulate", "seed": replicator.seed}}
-        identity = Identity(settings, libraries=digests.libraries(), format_version=_FORMAT_VERSION)
-        self._store = Store(path, identity)
-
-        # The units' names, by edition, setting and the code that made the data.
-        self._units: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-        for unit in self._store.keys():  # noqa: SIM118
-            if parts := re.match(r"(\w+)-(\w+)(?:\.(\d+))?-", unit):
-                self._units[int(parts[3] or 0)][parts[1]][parts[2]].append(unit)
-        self.editions: list[int] = sorted(self._units, reverse=True)
-        self.edition = max(self.editions, default=0)  # the one that is added to
-        # By edition, what `saved` has found to have other digests now.
+        self.store = Store(path, Identity(settings, format_version=_FORMAT_VERSION))
+        self.files = InputFiles(self.store, walker.texts)
+        # The units' names, by edition and setting, and then by the code that made the data.
+        self._units: defaultdict[tuple[int, str], dict[str, list[str]]] = defaultdict(dict)
+        for unit in self.store.keys():  # noqa: SIM118
+            self._register(unit)
+        self._edition = 0  # the one that is added to
+        # By edition, what has been found to have other digests now.
         self.outdated: defaultdict[int, set[str]] = defaultdict(set)
+        self.left_behind: set[str] = set()  # the same, of what an earlier release has stored
 
-    def save(self, finished: Finished) -> str:
-        """Save a job, and return its unit's name."""
-        job = finished.job
-        start, stop = int(job.rows[0]), int(job.rows[-1]) + 1
-        rows = {"start": start} if len(job.rows) == stop - start else {"rows": job.rows.tolist()}
-        code = {name: self._methods[name] for name in finished.outputs}
-        setting, draw = self._settings[job.position]
-        name = f"{setting}-{draw}.{self.edition}-{start}-{stop}-{digest([code, job.rows])}"
-        outputs = {name: _stored(found) for name, found in finished.outputs.items()}
-        labels = self._components[job.position].labels
-        self._store.save(name, {**rows, "code": code, "components": labels, "outputs": outputs})
+    def _register(self, unit: str) -> None:
+        if name := _UNIT.match(unit):
+            by_draw = self._units[int(name["edition"]), name["setting"]]
+            by_draw.setdefault(name["draw"], []).append(unit)
+
+    @property
+    def editions(self) -> list[int]:
+        """Those that have units, the newest first."""
+        return sorted({edition for edition, _ in self._units}, reverse=True)
+
+    def add_to(self, edition: int, *, is_reused: bool) -> None:
+        """Choose the edition for new outputs: this one, or the next whose files are today's."""
+        while self.files.changed(edition):
+            edition += 1
+        self._edition = edition
+        self.store.confirm(self._libraries, is_reused=is_reused)
+        if is_reused:
+            self.files.save(edition)
+
+    def save(
+        self,
+        position: int,
+        rows: Indices,
+        outputs: Mapping[str, Outputs],
+        edition: int | None = None,
+    ) -> str:
+        """Save some methods' outputs, and return the unit's name. By default they are new ones."""
+        if edition is None:
+            edition = self._edition
+            self.files.save(edition)
+        start, stop = int(rows[0]), int(rows[-1]) + 1
+        unit: dict[str, Any] = (
+            {"start": start} if len(rows) == stop - start else {"rows": rows.tolist()}
+        )
+        unit["code"] = {name: self._methods[name] for name in outputs}
+        unit["components"] = self._components[position].labels
+        unit["outputs"] = {name: _stored(found) for name, found in outputs.items()}
+        setting, draw = self._settings[position]
+        name = f"{setting}-{draw}-e{edition}-{start}-{stop}-{digest([unit['code'], rows])}"
+        self.store.save(name, unit)
+        self._register(name)
         return name
-
-    def discard(self, units: list[str]) -> None:
-        """Take back some of what `save` has saved."""
-        for unit in units:
-            self._store.discard(unit)
 
     def saved(self, edition: int) -> Iterator[Saved]:
         """Yield an edition's outputs for today's settings and digests."""
@@ -99,55 +132,67 @@ class Archive:
         for setting, draw in self._settings:
             todays[setting].add(draw)
         for position, (setting, draw) in enumerate(self._settings):
-            by_draw = self._units[edition][setting]
+            by_draw = self._units.get((edition, setting), {})
             if by_draw and todays[setting].isdisjoint(by_draw):
                 outdated.add("draw")
             fits: defaultdict[str, list[bool]] = defaultdict(list)
-            for unit in map(self._store.load, by_draw.get(draw, ())):
+            for unit in map(self.store.load, by_draw.get(draw, ())):
                 for name in unit["code"].keys() & self._methods.keys():
                     fits[name].append(unit["code"][name] == self._methods[name])
                     if fits[name][-1]:
-                        outputs = _restored(unit, name, self._components[position])
-                        rows = unit.get("rows") or unit["start"] + np.arange(len(outputs))
-                        yield Saved(position, name, np.asarray(rows), outputs)
+                        yield Saved(
+                            position, name, *restored(unit, name, self._components[position])
+                        )
             outdated |= {f"method {name!r}" for name in fits if not any(fits[name])}
 
 
-def _has_code(setting: GridPoint) -> bool:
-    """Tell a setting with a value, such as a function, that can change while its name stays."""
-    return not all(one is None or np.isscalar(one) for one in setting.values())
-
-
 def _stored(outputs: Outputs) -> dict[str, Any]:
+    names = {}
+    for key, by_row in outputs.names.items():
+        numbers = {one: number for number, one in enumerate(dict.fromkeys(by_row))}
+        names[key] = {"lists": list(numbers), "by_row": [numbers[one] for one in by_row]}
     return {
         "values": {key: array.tolist() for key, array in outputs.values.items()},
         "failures": list(outputs.failures.items()),
         "warnings": list(outputs.warnings.items()),
         "count": len(outputs),
         "kinds": outputs.kinds,
+        "names": names,
     }
 
 
-def _restored(unit: dict[str, Any], name: str, components: Components) -> Outputs:
-    """Undo `_stored`, and put the components in the order of today's truth."""
+def restored(unit: dict[str, Any], name: str, components: Components) -> tuple[Indices, Outputs]:
+    """Return a unit's replications and a method's outputs, in the order of today's truth."""
     stored = unit["outputs"][name]
     values = {key: np.array(rows, dtype=float) for key, rows in stored["values"].items()}
-    order = places(tuple(components.labels), tuple(unit.get("components", ())))
-    shape = components.shape
-    for key in values.keys() & KEYS:
-        if order is not None and components.names is not None and values[key].ndim > 1:
-            values[key] = values[key][:, order]
-        if values[key].shape[1:] != shape:
-            message = f"truth has the shape {shape}, but had {values[key].shape[1:]} in the store"
-            raise InputValueError("truth", message)
-    done = np.ones(stored.get("count") or len(values["estimate"]), dtype=bool)
+    done = np.ones(stored["count"], dtype=bool)
     messages = dict(stored["failures"]), dict(stored["warnings"])
-    outputs = Outputs(components, done, values, *messages, stored.get("kinds", {}))
-    if "components" not in unit:  # format 1 counted these as failures, and kept no estimate
-        rows = [
-            row
-            for row, message in outputs.failures.items()
-            if _NO_FAILURE_NOW.match(message) or (shape and message == "its estimate was NaN")
-        ]
-        outputs.forget(np.array(rows, dtype=int))
-    return outputs
+    outputs = Outputs(components, done, values, *messages, stored["kinds"])
+    for key, names in stored["names"].items():
+        lists = np.fromiter((one and plain_name(one) for one in names["lists"]), dtype=object)
+        outputs.names[key] = lists[names["by_row"]]
+    _follow_the_truth(outputs, tuple(unit["components"]))
+    return np.asarray(unit.get("rows") or unit["start"] + np.arange(len(done))), outputs
+
+
+def _follow_the_truth(outputs: Outputs, labels: tuple[int | str, ...]) -> None:
+    """The truth may have changed its order, or have been given names, since they were stored."""
+    components = outputs.components
+    for key, array in outputs.values.items():
+        if key in KEYS and array.shape[1:] != components.shape:
+            message = (
+                f"truth has the shape {components.shape}, but had {array.shape[1:]} in the store"
+            )
+            raise InputValueError("truth", message)
+        if components.names is None or array.shape[1:] != components.shape or array.ndim < 2:
+            continue
+        rows_by_names = defaultdict(list)
+        for row, own in enumerate(outputs.names.get(key, [None] * len(array))):
+            rows_by_names[own].append(row)
+        for own, rows in rows_by_names.items():
+            if order := places(tuple(components.labels), own or labels):
+                array[rows] = array[np.ix_(rows, order)]
+                outputs.names_under(key)[rows] = None
+            elif key in KEYS and own:
+                what = f"the {key} in the store"
+                check_may_go_by_position("truth", what, own, "truth", components.names)

@@ -9,6 +9,8 @@ from typing import Any
 
 from dragsim.report.words import listed
 from dragsim.runtime.errors import InputTypeError, InputValueError
+from dragsim.runtime.users_code import signature_of
+from dragsim.simulation.running.data_sets import with_own_levels
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class UserFunction:
     def arguments(self, setting: Mapping[str, Any]) -> dict[str, Any]:
         """Return the keywords that are the same in all of a setting's replications."""
         return {name: setting[name] for name in self.keywords if name in setting} | dict(self.fixed)
+
+    def at(self, setting: Mapping[str, Any]) -> Callable[..., Any]:
+        """Return the function with those keywords filled in."""
+        return with_own_levels(self.function, self.arguments(setting))
 
 
 def wanted(
@@ -62,6 +68,16 @@ def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
     return next((one.parameters for one in _signatures(function)), {})
 
 
+def later_parameters(function: Any, first: int) -> dict[str, Any]:
+    """Return the defaults of what a function can be given by name after its `first` parameters."""
+    given = _unnamed(function).keywords if isinstance(function, functools.partial) else ()
+    return {
+        one.name: one.default
+        for one in list(parameters_of(function).values())[first:]
+        if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY) and one.name not in given
+    }
+
+
 def requires(function: Any, name: str, *, first: int) -> bool:
     """Tell whether a function has a parameter, after its `first`, that has no default."""
     later = list(parameters_of(function).values())[first:]
@@ -79,8 +95,8 @@ def _signatures(function: Any) -> list[inspect.Signature]:
     """Return a function's signature, and then its decorator's if that has one of its own."""
     signatures = []
     with suppress(ValueError):  # some built-in functions do not tell
-        signatures.append(inspect.signature(_unnamed(function)))
-        outer = inspect.signature(_unnamed(function), follow_wrapped=False)
+        signatures.append(signature_of(_unnamed(function)))
+        outer = signature_of(_unnamed(function), follow_wrapped=False)
         if all(one.kind != one.VAR_POSITIONAL for one in outer.parameters.values()):
             signatures.append(outer)
     return signatures
@@ -111,14 +127,34 @@ def named_methods(methods: Any, factors: Collection[str], level: float) -> dict[
     return named
 
 
+def _overridden(function: Any, factors: Collection[str]) -> dict[str, Any]:
+    """Return the defaults that a function has for some factors, which take their place."""
+    return {
+        name: one.default
+        for signature in _signatures(function)
+        for name, one in signature.parameters.items()
+        if name in factors and one.default is not one.empty and one.default is not ...
+    }
+
+
+def check_no_default_is_taken(
+    argument: str, who: str, function: Any, factors: Collection[str]
+) -> None:
+    """Refuse to put a factor of `draw` in the place of a default. The names may agree by chance."""
+    for name, default in _overridden(function, factors).items():
+        raise InputValueError(
+            argument,
+            f"{who} has the default {name}={default!r:.20}, and draw takes a factor of that name. "
+            f"If it is to get the factor, remove the default. If not, fix its own {name} with "
+            "functools.partial, or rename the factor.",
+        )
+
+
 def factors_taken(method: UserFunction) -> list[str]:
     """Return the factors that reach a method, each with any default that it overrides."""
     factors = [name for name in method.keywords if name != "rng" and name not in method.fixed]
-    parameters = [one.parameters for one in _signatures(method.function)]
-    defaults = {name: one[name].default for one in parameters for name in factors if name in one}
+    defaults = _overridden(method.function, factors)
     return [
-        name
-        if defaults[name] is inspect.Parameter.empty or defaults[name] is ...
-        else f"{name} (in place of its default, {defaults[name]!r:.20})"
+        f"{name} (in place of its default, {defaults[name]!r:.20})" if name in defaults else name
         for name in factors
     ]

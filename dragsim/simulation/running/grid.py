@@ -35,7 +35,8 @@ class GridPoint(Mapping[str, Any]):
     @property
     def key(self) -> str:
         """What seeds the setting and names it in a store, whatever the order of its factors."""
-        return ", ".join(f"{name}={self.levels[name].label}" for name in sorted(self))
+        labels = {name: one.old_label or one.label for name, one in self.levels.items()}
+        return ", ".join(f"{name}={labels[name]}" for name in sorted(labels))
 
     def text(self, name: str) -> str:
         """Return what is shown for one factor."""
@@ -157,8 +158,8 @@ class _Key(ISpawnableSeedSequence):
         return self._sequence().spawn(n_children)
 
 
-def stream_name(seed: int, setting: GridPoint, owner: str | None) -> str:
-    """Return what starts each replication's key: for the data, or for a method by its name."""
+def stream_name(seed: int, setting: GridPoint, owner: str | tuple[str] | None) -> str:
+    """Return what starts each replication's key: for the data, a method's name, or ("metrics",)."""
     return f"{seed}|{owner!r}|{setting.key}|"
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from dragsim.arrays import Floats, Mask
-from dragsim.data.names import Names, are_numbering, mismatch, places
+from dragsim.data.names import Names, are_numbering, check_may_go_by_position, places
 from dragsim.report.words import listed
 from dragsim.runtime.checks import suggestion
 from dragsim.runtime.errors import InputValueError
-from dragsim.simulation.running.components import Components, named_numbers
-from dragsim.simulation.running.outputs import KEYS, MOST_ORDERS, Outputs, has_numbers
+from dragsim.simulation.running.components import Components, named_numbers, plain_name
+from dragsim.simulation.running.outputs import KEYS, Outputs, has_numbers, rounding_of
 
 Place = int | slice  # one replication's row, or a batch's rows
 _MAPPINGS = (dict, Mapping)  # the first is quick to tell
@@ -30,6 +30,7 @@ class Intake:
         self._estimates = self.outputs.array("estimate", self._shape)
         self._lacks_estimate = np.zeros(count, dtype=bool)  # as a test's output does
         self._usual_keys: Collection[str] = ()
+        self._names: dict[Names, Names] = {}  # rows with the same names share one tuple
 
     def put(self, place: Place, output: Any) -> None:
         """Take in an estimate, or a dict of outputs."""
@@ -92,9 +93,13 @@ class Intake:
             raise InputValueError("methods", f"{message} or a vector")
         if not array.ndim and np.isnan(array):  # a lone gap stands for all
             return
-        if names is not None and self._shape:
-            own = names if key == "estimate" else named_numbers(estimate, is_batch=bool(batch))[1]
-            array = array[..., self._order(names, own, key)]
+        if names and (self._shape or key not in KEYS):
+            if (order := self.outputs.components.order_of(names)) is None:
+                own = (
+                    None if key == "estimate" else named_numbers(estimate, is_batch=bool(batch))[1]
+                )
+                order = self._order_without_the_truth(place, key, names, own)
+            array = array if order is None else array[..., order]
         if batch:
             array = self._as_batch(array, batch[0], key)
         if key in KEYS:
@@ -130,27 +135,32 @@ class Intake:
             '{"estimate": ..., "se": ...}.',
         )
 
-    def _order(self, given: Names, own: Names | None, key: str) -> list[int] | slice:
-        """Return what puts a vector in the truth's order; failing that, in the estimate's `own`."""
-        outputs = self.outputs
-        wanted = outputs.components.names
-        if wanted is not None and not (are_numbering(wanted) and len(given) != len(wanted)):
-            if (order := places(wanted, given)) is not None:
-                return order
-            if key not in KEYS:
-                return slice(None)
-            if len(given) < len(wanted) and not are_numbering(given):
+    def _order_without_the_truth(
+        self, place: Place, key: str, given: Names, own: Names | None
+    ) -> list[int] | None:
+        """Follow the estimate's `own` names if a vector has them all, and keep the row's names."""
+        components = self.outputs.components
+        wanted = components.names
+        if wanted is not None and key in KEYS:
+            what = f"the {key} of {self._who}"
+            if len(given) < len(wanted) and set(given) < set(wanted) and not are_numbering(given):
                 lacking = listed([name for name in wanted if name not in given], 6)
                 raise InputValueError(
                     "methods",
-                    f"{self._who} returned the {key} without {lacking}, which truth has. Give 0 "
-                    "for a term that was dropped, or NaN for one that is unknown, as reindex does.",
+                    f"{self._who} returned the {key} without {lacking}, which "
+                    f"{components.named_by} has. Give 0 for a term that was dropped, or NaN for "
+                    "one that is unknown, as reindex does.",
                 )
-            if warning := mismatch(f"the {key} of {self._who}", given, "truth", wanted):
-                outputs.mismatches.setdefault(key, warning)
-        if key == "estimate" and len(outputs.orders) < MOST_ORDERS:
-            outputs.orders.add(given)
-        return places(own or (), given) or slice(None)
+            check_may_go_by_position("methods", what, given, components.named_by, wanted)
+        if key not in KEYS and are_numbering(given) and type(given[0]) is int:
+            return None
+        order = places(own, given) if own and self._shape else None
+        names = own if own and order else given
+        if names not in self._names:
+            self._names[names] = plain_name(names)
+        rows = slice(place, place + 1) if isinstance(place, int) else place
+        self.outputs.names_under(key)[rows].fill(self._names[names])
+        return order
 
     def settled(self, done: Any = slice(None)) -> Outputs:
         """Count what cannot be right in the `done` rows as a failure, and empty those that failed.
@@ -180,7 +190,9 @@ class Intake:
         if "low" in found and "high" in found:
             faults["its low was above its high"] = found["low"] > found["high"]
         if "p_value" in found:
-            faults["its p_value was not between 0 and 1"] = np.abs(found["p_value"] - 0.5) > 0.5
+            p = found["p_value"]
+            faults["its p_value was not between 0 and 1"] = np.abs(p - 0.5) > 0.5 + rounding_of(p)
+            np.clip(p, 0, 1, out=p)
         for message, where in faults.items():
             if where.any():
                 for row in np.flatnonzero(by_row(where).any(axis=1) & outputs.done).tolist():

@@ -8,14 +8,15 @@ import math
 import numbers
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from dragsim.runtime.storage.code import CodeDigests
-from dragsim.runtime.storage.content import digest
+from dragsim.runtime.storage.code import CodeDigests, is_frozen_law
+from dragsim.runtime.storage.content import Walker
+from dragsim.runtime.users_code import is_users_module
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +24,9 @@ class Level:
     """One value of a factor. Two levels of a factor have the same text only if they are equal."""
 
     value: Any
-    label: str  # two closures from one factory share it, and so share their random numbers
+    label: str  # all lambdas share one, as closures from one factory do, and so their seeds
     text: str
+    old_label: str | None = None  # by which an earlier release seeded it, in the store at hand
 
     @property
     def as_argument(self) -> str:
@@ -41,10 +43,45 @@ class Level:
         return value if isinstance(value, str | numbers.Number | None) else self.text
 
 
-def label(value: Any) -> str:
+class _NamesAndData(Walker):
+    """Reads no code, and nothing that an object of the user's has worked out since it was made."""
+
+    def parts(self, value: Any) -> list[Any] | None:
+        if isinstance(value, functools.partial):
+            return parts_of_a_partial(value, None)
+        return [_member_name(value)] if isinstance(value, enum.Enum) else None
+
+    def caches(self, value: Any, attributes: Iterable[Any]) -> list[str]:
+        kind = type(value)
+        own = map(str, attributes) if is_users_module(kind.__module__) else ()
+        return [one for one in own if isinstance(getattr(kind, one, 0), functools.cached_property)]
+
+
+def parts_of_a_partial(value: functools.partial[Any], no_attributes: object) -> list[Any]:
+    """Return what pickle takes. That has None for no attributes, until someone has looked."""
+    state = value.func, value.args, value.keywords, vars(value) or no_attributes
+    return [type(value), (value.func,), state]
+
+
+def _member_name(member: enum.Enum) -> str:
+    return f"{type(member).__name__}.{member.name}"
+
+
+def _by_names_and_data(value: Any) -> str:
+    if isinstance(value, enum.Enum):
+        return _member_name(value)
+    if inspect.isfunction(value):
+        return "lambda"
+    return f"{type(value).__name__} {_NamesAndData().of(value)[:6]}"
+
+
+Labelling = Callable[[Any], str]  # of an object that has no words of its own
+
+
+def label(value: Any, otherwise: Labelling = _by_names_and_data) -> str:
     """Return the text by which a value is known. 50 and 50.0 have the same.
 
-    Seeds and stores are made from it, so it must never change.
+    Seeds are made from it, so it holds names and data, and never code.
     """
     value = _unboxed(value)
     if isinstance(value, float):
@@ -52,32 +89,45 @@ def label(value: Any) -> str:
     if value is None or isinstance(value, str | numbers.Number):
         return str(value)
     if isinstance(value, list | tuple):
-        return f"({', '.join(map(label, value))})"
-    if hasattr(value, "dist") and hasattr(value, "kwds"):  # a distribution of scipy.stats
-        return _call(value.dist.name, value.args, value.kwds)
-    return _own_words(value) or f"{type(value).__name__} {digest(value)[:6]}"
+        return f"({', '.join(label(one, otherwise) for one in value)})"
+    if is_frozen_law(value):
+        return _call(value.dist.name, value.args, value.kwds, otherwise)
+    return _own_words(value) or otherwise(value)
 
 
-def _quoted_label(value: Any) -> str:
-    return repr(str(value)) if isinstance(value, str) else label(value)
+def quoted_label(value: Any, otherwise: Labelling = _by_names_and_data) -> str:
+    """Return a label that tells the text "5" from the number."""
+    return repr(str(value)) if isinstance(value, str) else label(value, otherwise)
 
 
 def _unboxed(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
-def _call(name: str, first: Sequence[Any], named: Mapping[str, Any]) -> str:
-    arguments = [*map(label, first), *(f"{key}={_quoted_label(named[key])}" for key in named)]
+def _call(
+    name: str,
+    first: Sequence[Any],
+    named: Mapping[str, Any],
+    otherwise: Labelling = _by_names_and_data,
+) -> str:
+    arguments = [label(one, otherwise) for one in first]
+    arguments += [f"{key}={quoted_label(one, otherwise)}" for key, one in named.items()]
     return f"{name}({', '.join(arguments)})"
 
 
 def _own_words(value: Any) -> str | None:
     """Return an object's name or repr, if that tells the object."""
-    if isinstance(value, set | frozenset) and any(isinstance(one, str) for one in value):
-        members = f"{{{', '.join(sorted(map(repr, value)))}}}"  # each process has its own order
-        return members if isinstance(value, set) else f"frozenset({members})"
     text = getattr(value, "__name__", None) or " ".join(repr(value).split())
+    if isinstance(value, set | frozenset) and any(map(_has_a_hash_that_varies, value)):
+        members = f"{{{', '.join(sorted(map(repr, value)))}}}"
+        text = members if isinstance(value, set) else f"frozenset({members})"
+        return None if " at 0x" in text else text
     return None if text.startswith("<") or "..." in text or " at 0x" in text else text
+
+
+def _has_a_hash_that_varies(member: Any) -> bool:
+    """Tell what each process puts at another place in a set: all that holds a text or a name."""
+    return not isinstance(member, numbers.Number) and not {*repr(member)}.isdisjoint("'\"<")
 
 
 def _short_text(value: Any) -> str:
@@ -90,7 +140,7 @@ def _short_text(value: Any) -> str:
         return f"({', '.join(map(_short_text, value))})"
     if isinstance(value, enum.Enum) and not isinstance(value, enum.ReprEnum):
         return str(value.name)
-    if hasattr(value, "dist") and hasattr(value, "kwds"):
+    if is_frozen_law(value):
         return label(value).replace("Distribution()", type(value.dist).__name__)  # it has no name
     if _is_plain(value):
         return label(value)
@@ -104,7 +154,7 @@ def _short_text(value: Any) -> str:
 def _long_text(value: Any) -> str:
     """Return a text that may tell apart two values with the same short one."""
     if _is_plain(value):
-        return _quoted_label(value)
+        return quoted_label(value)
     closed = inspect.getclosurevars(value).nonlocals if inspect.isfunction(value) else {}
     plain = {name: one for name, one in closed.items() if np.isscalar(one)}
     return _call(_short_text(value), (), plain) if plain else _short_text(value)
@@ -118,24 +168,26 @@ def _is_plain(value: Any) -> bool:
     return isinstance(value, str | numbers.Number | None)
 
 
-def _is_real(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+def is_real(value: Any) -> bool:
+    """Tell a number that has a place on an axis."""
+    is_number: bool = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return is_number and bool(abs(value) < 1e308)
 
 
 def _rounding(values: Sequence[Any]) -> float:
     """Return how far a level may be from 0 by rounding, as arange(-0.3, 0.4, 0.1) is."""
-    reals = [float(one) for one in values if _is_real(one)]
+    reals = [float(one) for one in values if is_real(one)]
     return 1e-14 * max(map(abs, reals)) if reals and min(reals) < 0 else 0.0
 
 
 def levels_of(values: Sequence[Any]) -> list[Level]:
     """Return the level of each of a factor's values, among which some may be repeated."""
     objects = {id(value): value for value in values}
-    labels = {number: _quoted_label(value) for number, value in objects.items()}
+    labels = {number: quoted_label(value) for number, value in objects.items()}
     rounding = _rounding(list(objects.values()))
     namesakes = defaultdict(list)
     for number, value in objects.items():
-        is_zero = _is_real(value) and abs(value) <= rounding and rounding > 0
+        is_zero = is_real(value) and abs(value) <= rounding and rounding > 0
         namesakes["0" if is_zero else _short_text(value)].append(number)
 
     texts: dict[int, str] = {}
@@ -154,15 +206,15 @@ def levels_of(values: Sequence[Any]) -> list[Level]:
 
 
 def _content(value: Any) -> str:
-    """Return what tells apart two values with one label. Each digest sees what the other misses."""
-    return "" if _is_plain(value) else CodeDigests().of(value) + digest(value)
+    """Return what tells apart two values with one label."""
+    return "" if _is_plain(value) else CodeDigests().of(value)
 
 
 def texts_matching(levels: Sequence[Level], value: Any) -> set[str]:
     """Return the texts of the levels that a user means by a value, or by a level's own text."""
     if same := {one.text for one in levels if one.value is value}:
         return same
-    quoted = _quoted_label(value)
+    quoted = quoted_label(value)
     if same := {one.text for one in levels if one.label == quoted}:
         content = _content(value) if len(same) > 1 else None
         kinds = {one.text: one.value for one in levels if one.text in same}
@@ -170,11 +222,11 @@ def texts_matching(levels: Sequence[Level], value: Any) -> set[str]:
     plain = label(value)
     if same := {one.text for one in levels if plain in (one.text, one.label)}:
         return same
-    if not _is_real(value):
+    if not is_real(value):
         return set()
     rounding = _rounding([one.value for one in levels])
     return {
         one.text
         for one in levels
-        if _is_real(one.value) and math.isclose(one.value, value, abs_tol=rounding)
+        if is_real(one.value) and math.isclose(one.value, value, abs_tol=rounding)
     }

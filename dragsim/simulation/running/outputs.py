@@ -1,17 +1,16 @@
 """What one method returned in some replications."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from dragsim.arrays import Floats, Indices, Mask
-from dragsim.data.names import Names
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.running.components import Components
 
 # Each of these has the truth's shape. A key that only a metric names has any.
 KEYS = ("estimate", "se", "low", "high", "p_value", "df", "truth")
-MOST_ORDERS = 10  # of a vector's names; two are enough for a warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +26,7 @@ class Outputs:
     failures: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, str] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)  # "b", "i" or "f", for a metric's own keys
-    mismatches: dict[str, str] = field(default_factory=dict)  # a warning on names, by key
-    orders: set[Names] = field(default_factory=set)  # of the estimate's names, if truth has none
+    names: dict[str, Any] = field(default_factory=dict)  # each row's, unless they are the truth's
 
     @classmethod
     def empty(cls, count: int, components: Components) -> "Outputs":
@@ -46,6 +44,12 @@ class Outputs:
             message = f"{key!r} was returned in the shape {before}, and then in the shape {shape}"
             raise InputValueError("methods", f"{message}: give it the same one each time")
         return self.values[key]
+
+    def names_under(self, key: str) -> Any:
+        """Return the array of a key's names. A row without any has None."""
+        if key not in self.names:
+            self.names[key] = np.empty(len(self), dtype=object)
+        return self.names[key]
 
     def note_kind(self, key: str, kind: str) -> None:
         """Remember that a key held truth values or whole numbers, unless it also held others."""
@@ -66,19 +70,24 @@ class Outputs:
             ours.update((int(rows[row]), text) for row, text in theirs.items() if is_new[row])
         for key, kind in part.kinds.items():
             self.note_kind(key, kind)
-        self.note_names(part)
+        for key, names in part.names.items():
+            self.names_under(key)[targets] = names[sources]
 
-    def note_names(self, part: "Outputs") -> None:
-        """Take over what another run has found out about the components' names."""
-        self.mismatches.update(part.mismatches | self.mismatches)
-        if len(self.orders) < MOST_ORDERS:
-            self.orders.update(part.orders)
+    def only(self, rows: Indices) -> "Outputs":
+        """Return some rows, in rising order, as outputs of their own."""
+        targets = np.full(len(self), len(rows))
+        targets[rows] = np.arange(len(rows))
+        part = Outputs.empty(len(rows), self.components)
+        part.paste(targets, self)
+        return part
 
     def forget(self, rows: Indices) -> None:
         """Empty some rows, so that they are run again."""
         self.done[rows] = False
         for array in self.values.values():
             array[rows] = np.nan
+        for names in self.names.values():
+            names[rows] = None
         for row in rows.tolist():
             self.failures.pop(row, None)
             self.warnings.pop(row, None)
@@ -101,18 +110,16 @@ class Outputs:
             self,
             done=self.done[:count],
             values={key: values[key] for key in values if key in keys},
+            names={key: names[:count] for key, names in self.names.items()},
             failures={row: text for row, text in self.failures.items() if row < count},
             warnings={row: text for row, text in self.warnings.items() if row < count},
         )
 
-    def doubt_on_names(self, who: str) -> str | None:
-        """Say where matching the components by position may have gone wrong."""
-        if self.mismatches or len(self.orders) == len(set(map(frozenset, self.orders))):
-            return next(iter(self.mismatches.values()), None)
-        return (
-            f"{who} names its components in an order that varies, and they are matched by "
-            "position. To match them by name, give `truth` as a dict or a Series."
-        )
+
+def rounding_of(p: Floats) -> Floats:
+    """Return how far a p-value may be off by rounding, in single precision if it fits into that."""
+    with np.errstate(over="ignore"):
+        return np.where(p.astype(np.float32) == p, 4 * float(np.finfo(np.float32).eps), 1e-13)
 
 
 def has_numbers(array: Floats) -> bool:

@@ -1,12 +1,9 @@
 """Run some replications of a study: draw each data set, and give it to each method."""
 
-import copy
 import functools
 import pickle
 import sys
-import threading
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,16 +12,16 @@ import numpy as np
 
 from dragsim.arrays import Indices, Mask
 from dragsim.runtime import generators
-from dragsim.runtime.isolation import one_thread
+from dragsim.runtime.isolation import numba_threads, one_thread, recorded_warnings
+from dragsim.runtime.storage.inputs import Opened, watching
+from dragsim.runtime.storage.replay import OF_OUR_SOLVERS, TOLERANCE
+from dragsim.simulation.running import data_sets
 from dragsim.simulation.running.arguments import UserFunction
 from dragsim.simulation.running.components import Components
-from dragsim.simulation.running.data_sets import check_batch, one_of, protected
 from dragsim.simulation.running.grid import GridPoint, generator, stream_name
 from dragsim.simulation.running.intake import Intake, Place
 from dragsim.simulation.running.outputs import Outputs
 
-# Warning filters and the global generators belong to the whole process, so threads take turns.
-_TURNS = threading.RLock()
 _LONGEST_MESSAGE = 500
 
 
@@ -59,6 +56,8 @@ class Finished:
     seconds: float
     failed_draw: tuple[int, str] | None = None
     moved_a_held_generator: bool = False
+    opened: Opened = field(default_factory=Opened)
+    overhead: float = 0.0  # the seconds that any job of this setting takes
 
 
 @dataclass(frozen=True)
@@ -74,46 +73,77 @@ class Replicator:
     truth: UserFunction | None = None  # if it varies with the data set
     own_keys: tuple[str, ...] = ()  # that the metrics name
     batch: int | None = None
+    opened: Opened | None = None  # with a store, the files since the last job
     float_errors: Mapping[str, Any] = field(default_factory=np.geterr)
+
+    @property
+    def tolerance(self) -> float:
+        """How far a replay may be off, relatively."""
+        functions = (one.function for one in (self.draw, *self.methods.values()))
+        return (
+            OF_OUR_SOLVERS if any(hasattr(one, "public_call") for one in functions) else TOLERANCE
+        )
 
     def __call__(self, job: Job) -> Finished:
         """Run a job. If it draws from a global generator, seed that and run it again."""
+        began = time.perf_counter()
         held = pickle.dumps(self.held_generators)
-        with _TURNS, generators.keeping_global_states() as have_moved:
-            finished = self._run(job)
-            if not job.seeds_globals and have_moved():
-                finished = self._run(replace(job, seeds_globals=True))
-        return replace(finished, moved_a_held_generator=pickle.dumps(self.held_generators) != held)
+        tuned = (item for name in job.methods for item in self.methods[name].fixed.items())
+        levels = [*self.settings[job.position].items(), *tuned]
+
+        def run(seeds_globals: bool) -> Finished:
+            had_threads = numba_threads()
+            finished = self._run(replace(job, seeds_globals=seeds_globals))
+            # The first parallel loop of a process starts its threads, and sums in their order.
+            return self._run(finished.job) if numba_threads() > max(had_threads, 1) else finished
+
+        with data_sets.left_unchanged(levels, "draw or a method"), watching(self.opened):
+            overhead = 2 * (time.perf_counter() - began)
+            finished = generators.run_seeded(run, is_known_to_draw=job.seeds_globals)
+        return replace(
+            finished,
+            moved_a_held_generator=pickle.dumps(self.held_generators) != held,
+            opened=self.opened.taken() if self.opened else finished.opened,
+            overhead=overhead,
+        )
 
     def repeat(self, setting: GridPoint, unit: int, function: UserFunction | None = None) -> Any:
         """Return one unit's data, or what a method or the truth gives. The user's errors pass."""
-        with _TURNS, generators.keeping_global_states(), np.errstate(**self.float_errors):
+
+        def run(_: bool) -> Any:
             data = self._drawing(setting, seeds_globals=True)(unit)
             if function is None:
                 return data
             return self._applying(function, setting, seeds_globals=True)(data, unit, True)
 
+        levels = [*setting.items(), *(function.fixed.items() if function else ())]
+        with (
+            data_sets.left_unchanged(levels, "draw or a method"),
+            watching(self.opened),
+            np.errstate(**self.float_errors),
+        ):
+            return generators.run_seeded(run, is_known_to_draw=True)
+
     def data_set(self, setting: GridPoint, replication: int) -> Any:
         """Return one replication's data set."""
         unit, place = divmod(replication, self.batch or 1)
         data = self.repeat(setting, unit)
-        return one_of(data, place) if self.batch else data
+        return data_sets.one_of(data, place, self.batch) if self.batch else data
 
     def _stream(self, setting: GridPoint, owner: str | None) -> str:
         return stream_name(self.seed, setting, owner) + (f"{self.batch}×" if self.batch else "")
 
     def _drawing(self, setting: GridPoint, *, seeds_globals: bool) -> Callable[[int], Any]:
         """Return the function from a unit's number to its data."""
-        function = self.draw.function
+        function = self.draw.at(setting)
         size = [self.batch] if self.batch else []
-        keywords = self.draw.arguments(setting)
         stream = self._stream(setting, None)
 
         def draw(unit: int) -> Any:
             key = f"{stream}{unit}"
             if seeds_globals:
                 generators.seed_globals(key)
-            return function(generator(key), *size, **keywords)
+            return function(generator(key), *size)
 
         return draw
 
@@ -121,29 +151,23 @@ class Replicator:
         self, method: UserFunction, setting: GridPoint, *, seeds_globals: bool
     ) -> Callable[[Any, int, bool], Any]:
         """Return the function from a unit's data and number to a method's output, or the truth."""
-        function = method.function
-        keywords = method.arguments(setting)
+        function = method.at(setting)
         takes_rng = "rng" in method.keywords
         stream = self._stream(setting, method.name or "")
         draw = self._drawing(setting, seeds_globals=seeds_globals)
-        levels = (one for one in setting.values() if not isinstance(one, np.ndarray))
-        shared = {id(one): one for one in (*generators.GLOBAL_GENERATORS, *levels)}
-        # A Numba function with a signature takes no read-only array.
-        is_compiled = hasattr(function, "py_func")
-        own_copy = copy.deepcopy if is_compiled else functools.partial(protected, shared=shared)
+        shared = data_sets.shared_objects(setting.values())
+        writable = data_sets.takes_no_views(method.function)
 
         def apply(data: Any, unit: int, is_first: bool) -> Any:
             try:
-                data = own_copy(data)
+                data = data_sets.protected(data, shared, writable=writable)
             except Exception:  # it cannot be copied, as a generator cannot, so it is drawn again
                 data = data if is_first else draw(unit)
             if seeds_globals:
                 generators.seed_globals(f"{stream}{unit}")
             if takes_rng:
-                return function(data, rng=generator(f"{stream}{unit}"), **keywords)
-            return (
-                function(data=data, **keywords) if method.takes_data else function(data, **keywords)
-            )
+                return function(data, rng=generator(f"{stream}{unit}"))
+            return function(data=data) if method.takes_data else function(data)
 
         return apply
 
@@ -170,12 +194,7 @@ class Replicator:
             (applying(self.methods[name]), intake, truth is None and name == job.methods[0])
             for name, intake in intakes.items()
         ]
-        with (
-            one_thread(),
-            np.errstate(**self.float_errors),
-            warnings.catch_warnings(record=True) as caught,
-        ):
-            warnings.simplefilter("always")
+        with one_thread(), np.errstate(**self.float_errors), recorded_warnings() as caught:
             began = time.perf_counter()
             for place, unit in self._units(job.rows):
                 step = "draw"
@@ -187,8 +206,8 @@ class Replicator:
                 except (Exception, SystemExit) as error:
                     return Finished(job, {}, 0.0, (unit, f"{step} failed with {_failure(error)}"))
                 if self.batch:
-                    check_batch(data, self.batch)
-                from_draw = caught and f"in draw, {_message(caught[0].message)}"
+                    data_sets.check_batch(data, self.batch)
+                from_draw = caught and f"in draw, {_message(caught[0])}"
                 for method, intake, is_first in steps:
                     caught.clear()
                     if truth is not None:
@@ -200,9 +219,7 @@ class Replicator:
                     else:
                         intake.put(place, output)
                     if caught or from_draw:
-                        intake.warn(
-                            place, _message(caught[0].message) if caught else str(from_draw)
-                        )
+                        intake.warn(place, _message(caught[0]) if caught else str(from_draw))
                 caught.clear()
             seconds = time.perf_counter() - began
         return Finished(job, {name: one.settled() for name, one in intakes.items()}, seconds)

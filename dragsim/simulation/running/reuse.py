@@ -32,29 +32,35 @@ def reused(archive: Archive, replicator: Replicator, limit: int, checker: Checke
     """Return the newest edition that passes its replay, and let the archive add to that one."""
     loaded = {number: _loaded(archive, number, replicator, limit) for number in archive.editions}
     editions = {number: one for number, one in loaded.items() if any(map(_has_any, one))}
-    changed: list[str] = []
+    changes = []
     for number, edition in editions.items():
         others = [one for one in editions.values() if one is not edition]
-        if not (differing := _replayed(edition, others, checker)):
+        if files := archive.files.changed(number):
+            changes.append(
+                f"{listed(files, 3)} has changed since it filled the store {archive.path}"
+            )
+        elif methods := _replayed(edition, others, checker):
+            changes.append(
+                f"method {listed(list(map(repr, methods)))} no longer gives what the store "
+                f"{archive.path} holds, so something that it or draw uses has changed since it "
+                "filled the store"
+            )
+        else:
             logging.getLogger("dragsim").info("Reusing replications from the store.")
-            archive.edition = number
+            archive.add_to(number, is_reused=True)
             _warn_if_outdated(archive, archive.outdated[number])
             return edition
-        changed = changed or differing
-    if changed:  # the cause may lie in what the methods share, so none of them is trusted
-        archive.edition += 1
-        warn(
-            f"method {listed(list(map(repr, changed)))} no longer gives what the store "
-            f"{archive.path} holds, so something that it or draw uses has changed since it filled "
-            "the store. All replications are run again."
-        )
+    # The cause of a change may lie in what the methods share, so none of them is trusted.
+    archive.add_to(max(archive.editions, default=0) + bool(changes), is_reused=False)
+    if changes:
+        warn(f"{changes[0]}. All replications are run again.")
     else:
         _warn_if_outdated(archive, set().union(*archive.outdated.values()))
     return no_outputs(replicator)
 
 
 def _warn_if_outdated(archive: Archive, outdated: set[str]) -> None:
-    if outdated:
+    if outdated := outdated | archive.left_behind:
         warn(
             f"the code of {listed(sorted(outdated))}, or something that it uses, has changed "
             f"since it filled the store {archive.path}. Those replications are run again."

@@ -14,6 +14,7 @@ from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.isolation import quiet
 from dragsim.simulation.running.arguments import UserFunction, requires, wanted
 from dragsim.simulation.running.components import Components, as_floats, named_numbers
+from dragsim.simulation.running.data_sets import left_unchanged
 from dragsim.simulation.running.grid import GridPoint
 from dragsim.simulation.running.outputs import KEYS
 from dragsim.simulation.running.replications import Replicator
@@ -41,14 +42,15 @@ def truth_function(truth: Truth, factors: Collection[str]) -> UserFunction:
 
 def true_value(truth: UserFunction, setting: GridPoint) -> TrueValue:
     """Return the truth in one setting, where it does not vary with the data."""
-    value = truth.function(**truth.arguments(setting))
+    with left_unchanged(truth.arguments(setting).items(), "truth"):
+        value = truth.at(setting)()
     array = as_floats(value)
     if array is None:
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, OverflowError):
             array = frozen(value)  # text may spell a number
     if array is None or array.ndim > 1 or not array.size or not np.isfinite(array).all():
         where = setting.where if truth.keywords else ""
-        message = f"truth must be a finite number or vector, not {value!r}{where}"
+        message = f"truth must be a finite number or vector, not {value!r:.200}{where}"
         raise InputValueError("truth", message)
     return TrueValue(frozen(array), Components(array.shape, names_of(value)))
 
@@ -69,7 +71,8 @@ def probed(replicator: Replicator, setting: GridPoint) -> Components:
                 return Components()
             output = output[keys[0]]
         if components := _of(output, replicator.batch):
-            return components
+            source = f"method {function.name!r}" if function.name else "truth"
+            return replace(components, named_by=source)
         if (
             replicator.truth
             and output is not None

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dragsim.report.words import unused
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.running.arguments import UserFunction
 from dragsim.simulation.running.grid import GridPoint, check_count, settings_of
@@ -30,9 +31,14 @@ class Variants:
     def of(cls, methods: Mapping[str, UserFunction], tuning: Sequence[GridPoint]) -> "Variants":
         """Return the variants of some methods."""
         variants = cls({}, [{} for _ in tuning])
+        taken = set(methods)
         for name, method in methods.items():
+            own_names = {"": name}  # by the levels that it takes
             for names, point in zip(variants.names, tuning, strict=True):
                 own = GridPoint({key: point.levels[key] for key in method.keywords if key in point})
-                names[name] = f"{name} ({own.as_arguments()})" if own else name
+                if (levels := own.as_arguments()) not in own_names:
+                    own_names[levels] = unused(f"{name} ({levels})", taken)
+                    taken.add(own_names[levels])
+                names[name] = own_names[levels]
                 variants.methods[names[name]] = replace(method, fixed={**method.fixed, **own})
         return variants

@@ -17,7 +17,7 @@ from dragsim.theory.finite.designs import Design, Population, population
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
 from dragsim.theory.limit.exact_moments import check_own_rule
 from dragsim.theory.limit.law import Law
-from dragsim.theory.limit.rules.own import Rule, warn_if_scale_matters
+from dragsim.theory.limit.rules.own import Rule, check_scale
 from dragsim.theory.limit.setting import Setting, check_sweep_size
 from dragsim.traits import FOUR
 
@@ -207,7 +207,7 @@ def plan(
         check_own_rule(experiment.limit, experiment.methods, b)
         for law in experiment.laws:
             if procedure.threshold == "sandwich" and isinstance(law.rule, Rule):
-                warn_if_scale_matters(law.rule, 1.1 * law.c, 1.1 * law.se)  # as V₁ is estimated
+                check_scale(law.rule, 1.1 * law.c, 1.1 * law.se)  # as V₁ is estimated
     _warn_of_few_unlabeled(experiments)
     return experiments
 

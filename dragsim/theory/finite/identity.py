@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dragsim import migrations
 from dragsim.arrays import Floats
 from dragsim.runtime.storage.store import Identity
 from dragsim.theory.finite.experiment import Experiment
@@ -39,15 +40,15 @@ def identity(experiments: Sequence[Experiment], b: Floats, seed: int) -> Identit
     if isinstance(procedure.template.rule, Rule):
         limits = [dataclasses.replace(one.limit, methods=()) for one in experiments]
         settings["rule"] = _fingerprint([one.law(name) for one in limits for name in FOUR], b)
-    contents = {}
+    digests = {}
     if procedure.population.is_users_own:
-        contents["store"] = {"the moments of design": procedure.population.moments()}
+        digests["content-store"] = {"the moments of design": procedure.population.moments()}
     return Identity(
         {"store": settings},
-        contents,
+        digests,
         libraries=("numpy",),
         format_version=2,
-        implied={"rule": "hard", "test_se": "plain", "replace": True},
+        implied=migrations.IMPLIED_BY_FORMAT_1_OF_FINITE,
     )
 
 

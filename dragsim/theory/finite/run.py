@@ -1,5 +1,6 @@
 """Run the real procedure at finite n, beside the closed forms."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from dragsim import defaults
 from dragsim.methods import Methods
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import DragsimWarning
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
@@ -55,6 +57,7 @@ def finite_curves(
     store: PathLike | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> FiniteResult:
     """Simulate variable selection in a misspecified linear model, with real weights and bags.
 
@@ -98,6 +101,8 @@ def finite_curves(
         A folder for finished work. The same call goes on from it, also with more `reps`.
     scheduler : str or distributed.Client, optional
         A Dask cluster to run on, instead of `workers` threads.
+    assume : {"unchanged"}, optional
+        As in `simulate`.
 
     Returns
     -------
@@ -156,9 +161,9 @@ def finite_curves(
             DragsimWarning,
             stacklevel=2,
         )
-    execution = Execution.checked(rng, workers, store, scheduler, progress)
+    execution = Execution.checked(rng, workers, store, scheduler, progress, assume)
     (result,) = simulate(experiments, points, execution)
-    return result
+    return dataclasses.replace(result, assumed=execution.assume)
 
 
 def sweep_finite(
@@ -187,6 +192,7 @@ def sweep_finite(
     store: PathLike | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> FiniteSweep:
     """Run `finite_curves` at every (ρ, c, n, N), for a table of |observed − theory| against n.
 
@@ -202,6 +208,8 @@ def sweep_finite(
         As in `finite_curves`.
     design, degree, reference, threshold, x, methods, rng, workers, store, scheduler, progress
         As in `finite_curves`.
+    assume : {"unchanged"}, optional
+        As in `simulate`.
 
     Returns
     -------
@@ -235,5 +243,5 @@ def sweep_finite(
         target_se=target_se,
     )
     experiments = plan(procedure, rho, thresholds(c, alpha), n, unlabeled, points)
-    execution = Execution.checked(rng, workers, store, scheduler, progress)
-    return FiniteSweep(simulate(experiments, points, execution))
+    execution = Execution.checked(rng, workers, store, scheduler, progress, assume)
+    return FiniteSweep(simulate(experiments, points, execution), assumed=execution.assume)

@@ -15,7 +15,7 @@ from dragsim.arrays import Floats
 from dragsim.theory.limit import quadrature
 from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.normal import FAR, between, pdf, z_score
-from dragsim.theory.limit.quadrature import NODES, PANEL_EDGES, REACH, WEIGHTS
+from dragsim.theory.limit.quadrature import NODES, PANEL_EDGES, REACH, WEIGHTS, Cuts
 from dragsim.theory.limit.rules.own import Rule
 from dragsim.theory.limit.rules.piecewise import Piecewise
 from dragsim.theory.limit.setting import Setting
@@ -56,7 +56,7 @@ def one_bag_moments(law: Law, b: Floats) -> tuple[Floats, Floats]:
     if isinstance(g, Piecewise):
         bias, variance = _piece_by_piece(g, np.abs(b), law.bag_sd)
         return np.sign(b) * bias, variance  # the bias is odd in b, and the variance even
-    mean, variance = quadrature.mean_and_variance(g, b, law.bag_sd, g.knots)
+    mean, variance = quadrature.mean_and_variance(g, b, law.bag_sd, g.knots_within)
     return mean - g.target(b), variance
 
 
@@ -105,11 +105,16 @@ def _bagged_variance(law: Law, b: Floats) -> Floats:
     return variance
 
 
-def turns(law: Law) -> Floats:
-    """Return values of z that cut the predictor into smooth panels, for adaptive quadrature."""
+def turns(law: Law) -> Cuts:
+    """Return what cuts the predictor into smooth panels, for adaptive quadrature."""
     if 2 * law.s >= law.sd:
-        return law.g.knots
-    return (law.g.knots[:, None] + law.s * PANEL_EDGES).ravel()
+        return law.knots_within
+    return around_knots(law, law.s * PANEL_EDGES)
+
+
+def around_knots(law: Law, distances: Floats) -> Cuts:
+    """Return cuts at some distances from each knot."""
+    return lambda low, high: np.add.outer(law.knots_within(low, high), distances).ravel()
 
 
 def _nodes(law: Law, b: Floats) -> tuple[Floats, Floats]:
@@ -125,8 +130,8 @@ def _nodes(law: Law, b: Floats) -> tuple[Floats, Floats]:
 
     # The turns are too sharp for that, so Gauss-Legendre panels crowd around them.
     everywhere = np.tile(PANEL_EDGES, (len(b), 1))
-    around_knots = [z_score((knot - b) + law.s * PANEL_EDGES, law.sd) for knot in law.g.knots]
-    edges = np.hstack([everywhere, *around_knots])
+    near_knots = [z_score((knot - b) + law.s * PANEL_EDGES, law.sd) for knot in law.g.knots]
+    edges = np.hstack([everywhere, *near_knots])
     edges = np.sort(np.clip(edges, -REACH, REACH))[..., None]
     radius = np.diff(edges, axis=1) / 2
     t = (edges[:, :-1] + radius * (1 + NODES)).reshape(len(b), -1)

@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from dragsim.arrays import Floats
-from dragsim.theory.limit.rules.own import OwnRule, Rule, warn_if_scale_matters
+from dragsim.theory.limit.quadrature import REACH
+from dragsim.theory.limit.rules.own import MAX_BREAKPOINTS, OwnRule, Rule, check_scale
 from dragsim.theory.limit.rules.piecewise import Piecewise
 
 
@@ -25,7 +28,7 @@ class Law:
     def g(self) -> Piecewise | OwnRule:
         """The rule at this threshold."""
         if isinstance(self.rule, Rule):
-            warn_if_scale_matters(self.rule, self.c, self.se)
+            check_scale(self.rule, self.c, self.se)
         return self.rule_at(1.0)
 
     def rule_at(self, factor: float) -> Piecewise | OwnRule:
@@ -33,6 +36,14 @@ class Law:
         if isinstance(self.rule, Rule):
             return OwnRule(self.rule, factor * self.c, factor * self.se)
         return Piecewise(self.rule, factor * self.c)
+
+    def knots_within(self, low: float, high: float) -> Floats:
+        """Return where the rule jumps or bends, as far as bags reach from a range of Z."""
+        if isinstance(self.g, Piecewise):
+            return self.g.knots
+        knots = self.g.knots_within(low - REACH * self.s, high + REACH * self.s)
+        is_a_staircase = self.tau > 0 and knots.size > MAX_BREAKPOINTS  # which the bags smooth out
+        return self.s * np.unique(np.round(knots / self.s)) if is_a_staircase else knots
 
     @property
     def untouched(self) -> float:

@@ -5,7 +5,6 @@ known cuts, and are halved wherever f is not yet a polynomial, which finds the u
 """
 
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -13,10 +12,11 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from dragsim.arrays import Floats, Indices
-from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.runtime.errors import InputValueError, warn
 from dragsim.theory.limit.normal import pdf
 
 Function = Callable[[Floats], Floats]
+Cuts = Callable[[float, float], Floats]  # gives those in a range, and perhaps others
 
 REACH = 12.0  # standard deviations; the mass beyond is below 1e-32
 PANEL_EDGES = np.linspace(-REACH, REACH, 13)
@@ -24,6 +24,8 @@ NODES, WEIGHTS = legendre.leggauss(16)
 _TO_COEFFICIENTS = np.linalg.inv(legendre.legvander(NODES, NODES.size - 1)).T
 _TO_ENDS = _TO_COEFFICIENTS @ legendre.legvander([-1.0, 1.0], NODES.size - 1).T
 _TOLERANCE = 1e-12
+_NEGLIGIBLE = 1e-9
+_MOST_ERROR = 1e-3
 _MAX_HALVINGS = 60
 _MAX_PANELS = 5000  # for each function
 _MAX_VALUES = 2**19  # centres × nodes at a time, to bound memory
@@ -41,7 +43,7 @@ class _Rule:
     values: Floats
 
 
-def mean(f: Function, centres: Floats, sd: float, cuts: Floats) -> Floats:
+def mean(f: Function, centres: Floats, sd: float, cuts: Cuts) -> Floats:
     """Return E f(centre + sd·T) for each centre."""
     means = np.empty(centres.size)
     for rule in _rules(f, centres.ravel(), sd, cuts):
@@ -50,7 +52,7 @@ def mean(f: Function, centres: Floats, sd: float, cuts: Floats) -> Floats:
 
 
 def mean_of_each(
-    f: Callable[[Floats, Indices], Floats], centres: Floats, sd: float, cuts: Floats
+    f: Callable[[Floats, Indices], Floats], centres: Floats, sd: float, cuts: Cuts
 ) -> Floats:
     """Return E fᵢ(centreᵢ + sd·T). ``f(z, positions)`` has those fᵢ(z) along its first axis."""
     means = np.empty(centres.size)
@@ -62,7 +64,7 @@ def mean_of_each(
     return means
 
 
-def covariance_with_t(f: Function, centres: Floats, sd: float, cuts: Floats) -> Floats:
+def covariance_with_t(f: Function, centres: Floats, sd: float, cuts: Cuts) -> Floats:
     """Return E[f(centre + sd·T)·T] for each centre."""
     means = np.empty(centres.size)
     for rule in _rules(f, centres.ravel(), sd, cuts):
@@ -70,9 +72,7 @@ def covariance_with_t(f: Function, centres: Floats, sd: float, cuts: Floats) -> 
     return means.reshape(centres.shape)
 
 
-def mean_and_variance(
-    f: Function, centres: Floats, sd: float, cuts: Floats
-) -> tuple[Floats, Floats]:
+def mean_and_variance(f: Function, centres: Floats, sd: float, cuts: Cuts) -> tuple[Floats, Floats]:
     """Return both for each centre. A function whose variance does not settle is refused."""
     means = np.empty(centres.size)
     variances = np.empty(centres.size)
@@ -105,14 +105,15 @@ def neighbourhoods(centres: Floats, sd: float) -> Iterator[Indices]:
         start = int(end)
 
 
-def _rules(f: Function, centres: Floats, sd: float, cuts: Floats) -> Iterator[_Rule]:
+def _rules(f: Function, centres: Floats, sd: float, cuts: Cuts) -> Iterator[_Rule]:
     for group in neighbourhoods(centres, sd):
         # Positions are measured from the lowest centre, in standard deviations.
         origin = float(centres[group[0]])
         highest = (centres[group[-1]] - origin) / sd
         edges = np.arange(-REACH, highest + REACH + 2, 2)
-        known = (cuts - origin) / sd
+        known = (cuts(origin + sd * edges[0], origin + sd * edges[-1]) - origin) / sd
         edges = np.union1d(edges, known[(edges[0] < known) & (known < edges[-1])])
+        edges = edges[np.diff(edges, prepend=-np.inf) > 1e-13]  # a thinner panel has no inside
         nodes, widths, values = _resolved(f, origin, sd, edges)
         rows = max(1, _MAX_VALUES // nodes.size) if values.ndim == 1 else group.size
         for start in range(0, group.size, rows):
@@ -147,7 +148,8 @@ def _resolved(
 
         last_coefficients = np.abs(values @ _TO_COEFFICIENTS[:, -2:]).max(within_a_panel)
         misfit_at_ends = np.abs(values @ _TO_ENDS - read[..., NODES.size :]).max(within_a_panel)
-        rough = np.maximum(last_coefficients, misfit_at_ends) * radii > _TOLERANCE * scale
+        misfit = np.maximum(last_coefficients, misfit_at_ends)
+        rough = misfit * radii > _TOLERANCE * scale
         if (size > _POLE * scale).any():
             where = origin + sd * middles[np.argmax(size / scale)]
             message = (
@@ -158,7 +160,7 @@ def _resolved(
         if rough.any() and (
             panels > _MAX_PANELS * read[..., 0, 0].size or halvings == _MAX_HALVINGS
         ):
-            _warn_of_roughness()
+            _allow_roughness(min(misfit[rough].max(), misfit[rough] @ radii[rough]))
             rough[:] = False
 
         kept.append((nodes[~rough], radii[~rough, None] * WEIGHTS, values[..., ~rough, :]))
@@ -172,11 +174,13 @@ def _resolved(
     return nodes.ravel(), weights.ravel(), values.reshape(*values.shape[:-2], -1)
 
 
-def _warn_of_roughness() -> None:
-    warnings.warn(
-        "the rule is too rough for the quadrature, so the accuracy is not assured. List its jumps "
-        "and kinks in `breakpoints`, and check that it is not random, and works in double "
-        "precision.",
-        DragsimWarning,
-        stacklevel=2,
+def _allow_roughness(error: float) -> None:
+    """Go on with panels that are not resolved, if what they can add to a mean is small."""
+    advice = (
+        "List its jumps and kinks in `breakpoints`, and check that it is not random, and works in "
+        "double precision."
     )
+    if error > _MOST_ERROR:
+        raise InputValueError("rule", f"rule is too rough to be integrated. {advice}")
+    if error > _NEGLIGIBLE:
+        warn(f"the rule is rough, so its moments have only three sure decimals. {advice}")

@@ -8,9 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats, frozen
-from dragsim.data.names import Names, are_numbering, distinct, mismatch, names_of, places
+from dragsim.data.names import (
+    Names,
+    are_numbering,
+    check_may_go_by_position,
+    distinct,
+    names_of,
+    places,
+)
 from dragsim.runtime import checks
-from dragsim.runtime.errors import InputTypeError, InputValueError, warn
+from dragsim.runtime.errors import InputTypeError, InputValueError
 
 MAX_COEFFICIENTS = 60
 _LEAST_EIGENVALUE = 1e-11  # of a matrix scaled to a unit diagonal
@@ -124,10 +131,11 @@ def _by_name(name: str, array: Floats, axes: list[Names | None], order: Names) -
     if given is None or array.shape != (len(order),) * len(axes):
         return array
     if (columns := places(order, given)) is None:
-        if warning := mismatch(name, given, "the problem", order):
-            warn(warning)
-        return array
-    rows = places(order, axes[0] or ()) or columns
+        check_may_go_by_position(name, name, given, "the problem", order)
+        columns = list(range(len(order)))
+    if (rows := places(order, axes[0] or ())) is None:
+        check_may_go_by_position(name, f"{name}'s index", axes[0] or (), "the problem", order)
+        rows = columns
     return array[columns] if array.ndim == 1 else array[np.ix_(rows, columns)]
 
 
@@ -135,7 +143,7 @@ def numbers(name: str, values: ArrayLike, *, dimensions: int, order: Names | Non
     """Return a finite vector or matrix, in `order` if it has names. A number has the size 1."""
     try:
         array = np.array(values, dtype=float, ndmin=dimensions)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputTypeError(name, f"{name} must hold numbers, not {values!r:.60}") from None
     if array.ndim != dimensions or not array.size or not (np.abs(array) < 1e100).all():
         kind = "vector" if dimensions == 1 else "matrix"

@@ -1,6 +1,5 @@
 """The rules that turn a full fit Z into an estimate G(Z), ready to be applied to many fits."""
 
-import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from dragsim.arrays import Floats, Mask
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.users_code import signature_of
 from dragsim.theory.selection import kernels
 from dragsim.theory.selection.kernels import RULES
 from dragsim.theory.selection.problem import inverse
@@ -155,7 +155,7 @@ class OwnSelector:
 def takes_c(function: Callable[..., Any]) -> bool:
     """Tell a function that cannot do with one argument."""
     try:
-        inspect.signature(function).bind(None)
+        signature_of(function).bind(None)
     except TypeError:
         return True
     except ValueError:  # some built-in functions do not tell

@@ -98,6 +98,20 @@ def test_auto_is_the_log_linear_ratio_against_the_pooled_rows(columns, degree):
         assert weights_of((table(X), X[:, 0], table(U))) == pytest.approx(expected, rel=1e-8)
 
 
+def test_a_refitted_ratio_gets_each_bags_own_y(monkeypatch):
+    x, _, unlabeled = line(np.random.default_rng(0))
+    seen = []
+    fit = CalibratedRatio.fit
+
+    def watched(ratio, X, y, **more):
+        seen.append(np.array_equal(np.ravel(X) ** 2, y))
+        return fit(ratio, X, y, **more)
+
+    monkeypatch.setattr(CalibratedRatio, "fit", watched)
+    apply(weighted_mean, "dragging-refit", (x, x**2, unlabeled), bags=3, ratio="calibrated")
+    assert seen == [True] * 3
+
+
 def test_refitted_weights_are_solved_in_each_bag_against_the_same_rows():
     x, y, unlabeled = line(np.random.default_rng(0))
     pooled = np.append(x, unlabeled)[:, None]

@@ -125,10 +125,52 @@ def test_searches_over_all_b_find_a_far_notch(place):
     assert found.max_regret > 0.9 * place**2
 
 
-def test_a_rule_too_rough_gets_a_warning():
-    noisy = Rule(lambda z, c: z + 1e-4 * np.sin(1e9 * z))
-    with pytest.warns(DragsimWarning, match="accuracy is not assured"):
-        exact_curves(b=0, rule=noisy, methods="base")
+def test_a_rough_rule_gets_a_warning_and_a_rougher_one_is_refused():
+    def noisy(size):
+        return exact_curves(b=0, rule=Rule(lambda z, c: z + size * np.sin(1e9 * z)), methods="base")
+
+    with pytest.warns(DragsimWarning, match="three sure decimals"):
+        assert noisy(1e-4)["base"].mse == pytest.approx(1, abs=1e-3)
+    with pytest.raises(InputError, match="too rough"):
+        noisy(0.1)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    start=st.floats(-3, 3),
+    width=st.sampled_from([0.001, 0.0013, 0.02]),
+    shift=st.sampled_from([0, 300]),
+)
+def test_a_narrow_step_is_found(start, width, shift):
+    ends = shift + start + np.array([0, width])
+
+    def rule(z, c):
+        return np.where((ends[0] < z) & (z < ends[1]), shift + 20.0, z)
+
+    options = {"b": shift + 1.0, "methods": ["base", "bagging"]}
+    assert_same_curves(
+        exact_curves(rule=Rule(rule), **options),
+        exact_curves(rule=Rule(rule, ends), **options),
+        1e-8,
+    )
+    atom = 1 - dragsim.distribution("base", shift + 1.0, rule=Rule(rule)).cdf(shift + 19)
+    assert atom == pytest.approx(np.diff(stats.norm(shift + 1).cdf(ends))[0], rel=1e-5)
+
+
+def test_a_search_over_all_b_finds_a_narrow_step():
+    def rule(z, c):
+        return np.where(abs(z - 30) < 0.001, 0, z)
+
+    found = dragsim.risk_summary(rule=Rule(rule), methods="base")["base"]
+    assert found.max_mse == pytest.approx(1 + 0.002 * 30**2 * stats.norm.pdf(0), rel=0.01)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_staircase_and_a_jump_without_a_value_are_integrated():
+    rounded = exact_curves(b=0.3, rule=Rule(lambda z, c: z.round(2)), methods="base")["base"]
+    assert rounded.mse == pytest.approx(1 + 0.01**2 / 12, abs=1e-10)  # Sheppard's correction
+    sign = Rule(lambda z, c: (z - 1) / abs(z - 1))
+    assert exact_curves(b=1, rule=sign, methods="base")["base"].variance == pytest.approx(1)
 
 
 def test_a_rule_may_alter_its_argument():

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 from dragsim.arrays import Floats, Indices
 from dragsim.runtime.errors import InputValueError
 from dragsim.theory.limit import quadrature
-from dragsim.theory.limit.exact_moments import turns
+from dragsim.theory.limit.exact_moments import around_knots, turns
 from dragsim.theory.limit.intervals.level_sets import LevelSets
 from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.risk.criteria import Peak, supremum
@@ -68,7 +68,7 @@ class Band:
             return 2 * self.half_width(b)
         cuts = turns(law)
         if self.interval == "percentile":
-            cuts = np.add.outer(law.g.knots, [-self.z * law.s, self.z * law.s]).ravel()
+            cuts = around_knots(law, self.z * law.s * np.array([-1, 1]))
         return 2 * quadrature.mean(self.half_width, b, law.sd, cuts)
 
     def coverage(self, b: Floats) -> Floats:

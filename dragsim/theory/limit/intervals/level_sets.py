@@ -74,10 +74,11 @@ class LevelSets:
 
 def _grid(law: Law, low: float, high: float) -> Floats:
     """Return values of z close enough for Z's spread, and near each knot for the bags' too."""
-    knots = law.g.knots
+    knots = law.knots_within(low, high)
     parts = [
         np.linspace(low, high, round(_PER_SD * (high - low) / law.sd) + 1),
         knots,
+        (knots[:-1] + knots[1:]) / 2,
         np.nextafter(knots, -np.inf),
         np.nextafter(knots, np.inf),
     ]

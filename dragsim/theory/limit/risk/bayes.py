@@ -67,7 +67,7 @@ def bayes_risk(law: Law, prior: Any) -> float:
     with np.errstate(all="ignore"):
         cuts = ndtri(prior.cdf(np.concatenate([-turns, turns])))
     cuts = cuts[np.abs(cuts) < _PRIOR_REACH].round(9)
-    return float(quadrature.mean(at_normal_score, np.zeros(1), 1.0, cuts)[0])
+    return float(quadrature.mean(at_normal_score, np.zeros(1), 1.0, lambda *_: cuts)[0])
 
 
 def _check_tails(law: Law, prior: Any, farthest: float) -> None:

@@ -1,8 +1,6 @@
 """A user's own rule, and the checks of all that it returns."""
 
-import contextlib
 import math
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -12,7 +10,7 @@ import numpy as np
 
 from dragsim.arrays import Floats
 from dragsim.runtime import checks
-from dragsim.runtime.errors import DragsimWarning, InputError, InputTypeError, InputValueError
+from dragsim.runtime.errors import InputError, InputTypeError, InputValueError
 from dragsim.theory.limit import quadrature
 
 MAX_BREAKPOINTS = 200
@@ -20,6 +18,10 @@ MAX_B = 1e6  # beyond it, rounding Z costs the tenth digit
 _PROBES = math.e * np.array([-2.1, -0.3, 0.4, 1.1, 1.7, 2.6, 3.3])  # away from any round number
 _SEARCHED = np.arange(-0.3 * math.e, 1000, 0.2)
 _MOST_LANDMARKS = 10  # on each side
+_FINELY_SEARCHED = 50.0
+_SPACING = math.e / 3000  # of the points at which a rule is read, so that a step of 0.001 holds one
+_IN_A_STRETCH = 8192  # of those points
+_BISECTIONS = 44
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,8 @@ class Rule:
         depend on its own z alone. Simulations call it from several threads.
     breakpoints : callable or sequence of float, optional
         ``breakpoints(c)`` lists the rule's jumps and kinks. Those at 0 and ±c are always assumed.
-        Others that are left out are searched for, which is slower, and can miss two jumps that
-        undo each other within a fifth of a standard error. Searches over all b find only the ten
-        sharpest on each side, up to ±1,000.
+        Others are searched for, which finds every step that is at least 0.001 wide. Searches over
+        all b find those within ±50, and the ten sharpest wider turns on each side up to ±1,000.
     target : callable, optional
         ``target(b)`` maps an array to what the rule estimates. By default that is b itself.
     name : str, optional
@@ -47,13 +48,7 @@ class Rule:
         What the rule is for a fit with the standard error s, as in a smaller bag or the own-error
         test. True gives s·g(z/s, c): the rule works on the t statistic. False gives g(z, s·c): only
         the threshold moves. They are the same for a rule that scales with c, as the built-in ones
-        do. By default it is False, with a warning where they differ.
-
-    Warns
-    -----
-    DragsimWarning
-        Where it is used, if it is too rough for the quadrature's accuracy to be assured; or if
-        `rescale` is not given and matters, unless the rule has a `target`.
+        do. Where they differ, it must be given.
 
     References
     ----------
@@ -97,7 +92,7 @@ class Rule:
 class OwnRule:
     """A user's rule g at the threshold c, for fits with the standard error `se`.
 
-    Its `knots` are where it may jump or bend.
+    Its `knots` are where it is said to jump or bend.
     """
 
     def __init__(self, rule: Rule, c: float, se: float = 1.0) -> None:
@@ -105,6 +100,7 @@ class OwnRule:
         self._unit = se if rule.rescale else 1.0
         self._c = c / self._unit
         self.knots = np.unique([-c, 0.0, c, *(self._unit * self._breakpoints())])
+        self._found: dict[int, Floats] = {}  # the other such places, by stretch
         # The first four values must not change when the others are left out.
         if not np.allclose(self(_PROBES)[:4], self(_PROBES[:4]), rtol=1e-6, atol=0):
             raise self._unsound(
@@ -112,10 +108,23 @@ class OwnRule:
                 "use the array as a whole, as z.mean() does"
             )
 
+    def knots_within(self, low: float, high: float) -> Floats:
+        """Return the knots, and the other places in a range where the rule jumps or bends."""
+        first, last = (
+            math.floor(end / (self._unit * _SPACING * _IN_A_STRETCH)) for end in (low, high)
+        )
+        for stretch in range(first, last + 1):
+            if stretch not in self._found:
+                points = np.arange(-2, _IN_A_STRETCH + 2) + stretch * _IN_A_STRETCH + 0.5
+                self._found[stretch] = self._unit * _sharp_turns(self._unchecked, _SPACING * points)
+        found = np.concatenate([self._found[stretch] for stretch in range(first, last + 1)])
+        is_known = np.isclose(found[:, None], self.knots, rtol=1e-12, atol=1e-12).any(axis=1)
+        return np.union1d(self.knots, found[~is_known])
+
     @cached_property
     def landmarks(self) -> Floats:
         """The knots, and the other places within ±1,000 where the rule turns most sharply."""
-        found = [self.knots]
+        found = [self.knots_within(-_FINELY_SEARCHED, _FINELY_SEARCHED)]
         for z in (_SEARCHED, -_SEARCHED):
             values = self(z)
             bends = np.abs(np.diff(values, 2))
@@ -134,17 +143,22 @@ class OwnRule:
     def _function(self, z: Floats) -> Floats:
         return self._checked("function", lambda flat: self._rule.function(flat, self._c), z)
 
+    def _unchecked(self, z: Floats) -> Floats:
+        """A search may hit the one point at which a rule, such as (z − 1)/|z − 1|, has no value."""
+        values = self._numbers("function", lambda: self._rule.function(z.copy(), self._c))
+        return np.where(np.isfinite(values), values, np.nan)
+
     def target(self, b: Floats) -> Floats:
         """Return what the rule estimates."""
         return b if self._rule.target is None else self._checked("target", self._rule.target, b)
 
     def smoothed(self, z: Floats, s: float) -> Floats:
         """Return m(z) = E g(z + s·W)."""
-        return quadrature.mean(self, z, s, self.knots)
+        return quadrature.mean(self, z, s, self.knots_within)
 
     def smoothed_slope(self, z: Floats, s: float) -> Floats:
         """Return m′(z) = Cov(g(z + s·W), W)/s, by Stein's identity."""
-        return quadrature.covariance_with_t(self, z, s, self.knots) / s
+        return quadrature.covariance_with_t(self, z, s, self.knots_within) / s
 
     def _unsound(self, problem: str) -> InputValueError:
         return InputValueError("rule", f"rule {self._rule.name!r} {problem}")
@@ -194,19 +208,49 @@ class OwnRule:
         return values.reshape(points.shape)
 
 
-def warn_if_scale_matters(rule: Rule, c: float, se: float) -> None:
-    """Warn if the user has not said what the rule is at this standard error, and it matters."""
-    if se == 1 or rule.rescale is not None or rule.target is not None:
+@np.errstate(all="ignore")
+def _sharp_turns(g: Callable[[Floats], Floats], z: Floats) -> Floats:
+    """Return where g jumps, bends or has a spike between some close points, by bisection."""
+    values = g(z)
+    rises = np.diff(values)
+    excess = rises[1:-1] - (rises[:-2] + rises[2:]) / 2  # over what the neighbours lead to expect
+    size = np.abs(excess)
+    stands_out = size > 1e-9 * (1 + np.abs(values[1:-2]))
+    if not stands_out.any():
+        return np.empty(0)
+    stands_out &= size > 10 * np.nanmedian(size)
+    beside = np.maximum(np.roll(size, 1), np.roll(size, -1))
+    is_peak = stands_out & (size >= beside)
+    is_its_twin = (np.roll(is_peak, 1) | np.roll(is_peak, -1)) & (size > 0.75 * beside)
+    at = np.flatnonzero(is_peak | is_its_twin) + 1  # a narrow step has both
+    low, high, at_low, at_high = z[at], z[at + 1], values[at], values[at + 1]
+    for _ in range(_BISECTIONS if at.size else 0):
+        middle = (low + high) / 2
+        at_middle = g(middle)
+        at_middle = np.where(np.isnan(at_middle), at_low, at_middle)
+        is_below = np.abs(at_middle - at_low) > np.abs(at_high - at_middle)
+        low, at_low = np.where(is_below, [low, at_low], [middle, at_middle])
+        high, at_high = np.where(is_below, [middle, at_middle], [high, at_high])
+    return high
+
+
+def check_scale(rule: Rule, c: float, se: float) -> None:
+    """Refuse a rule that the user has not defined at this standard error, if that matters."""
+    if se == 1 or rule.rescale is not None:
         return
-    z = np.concatenate([se * _PROBES, c * math.e * np.linspace(-2, 2, 200)])
-    with contextlib.suppress(InputError):  # a rule that fails here is refused where it is needed
-        moved = OwnRule(rule, c)(z)
+    z = (12 * max(se, 1) + 4 * c) * math.e / 3 * np.linspace(-1, 1, 30_000)
+    try:
+        moved = OwnRule(rule, c)
+        # An indicator of b, say, is not in the units of b, so s·g(z/s, c) would not estimate it.
+        has_units = np.allclose(moved.target(se * _PROBES), se * moved.target(_PROBES))
         rescaled = se * OwnRule(rule, c / se)(z / se)
-        if not np.allclose(moved, rescaled, rtol=1e-6, atol=1e-9 * se):
-            warnings.warn(
-                f"rule {rule.name!r} does not scale with c, and is applied to fits with another "
-                "standard error s. It is taken as g(z, s·c). For s·g(z/s, c), give its Rule "
-                "rescale=True; rescale=False keeps it as it is.",
-                DragsimWarning,
-                stacklevel=1,
-            )
+        differs = has_units and not np.allclose(moved(z), rescaled, rtol=1e-6, atol=1e-9 * se)
+    except InputError:  # a rule that fails here is refused where it is needed
+        return
+    if differs:
+        raise InputValueError(
+            "rule",
+            f"rule {rule.name!r} does not scale with c, and is applied to fits with another "
+            "standard error s, so say what it does there. Give its Rule rescale=True for "
+            "s·g(z/s, c), or rescale=False for g(z, s·c).",
+        )
