@@ -89,7 +89,7 @@ def with_symbols(table: Table, settings: str, symbols: str) -> Table:
     )
 
 
-def as_tables(tables: Sequence[Table], choices: Typesetting, footnote: str) -> str:
+def as_tables(tables: Sequence[Table], choices: Typesetting, footnote: str = "") -> str:
     """Return booktabs tables. With a caption they are one float, or else lead with a longtable."""
     caption = choices.caption
     is_titled = [choices.title] * len(tables)

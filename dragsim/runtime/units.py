@@ -43,6 +43,26 @@ Backend = Callable[[Iterable[Any]], Generator[Done, None, None]]
 
 
 @dataclass(frozen=True)
+class Replays:
+    """How units are checked: for each name, one from a store, and one from each worker."""
+
+    name_of: Callable[[Any], str] = lambda _: "its first unit"
+    has_own_code: Callable[[Any], bool] = lambda _: False  # workers are trusted with the rest
+    # The part of a unit's result that every processor gives, up to rounding.
+    comparable: Callable[[Any, Any], Mapping[str, Any]] = lambda _, result: result
+
+    def differing(self, unit: Unit, result: Any, run: Callable[[], Any]) -> Differing[str]:
+        """Compare a unit's result with a new one. Of that, only the same entries count."""
+        given = self.comparable(unit, result)
+
+        def entries() -> dict[str, Any]:
+            found = self.comparable(unit, run())
+            return {key: found.get(key) for key in given}
+
+        return differing(given, entries, OF_OUR_SOLVERS)
+
+
+@dataclass(frozen=True)
 class Execution:
     """How a long job runs. Only the seed affects its result."""
 
@@ -81,14 +101,12 @@ class Execution:
         label: str,
         processes: bool,
         identity: Callable[[], Identity] | None = None,
-        name_of: Callable[[AnyUnit], str] = lambda _: "its first unit",
-        has_own_code: Callable[[AnyUnit], bool] = lambda _: False,
+        replays: Replays = Replays(),
     ) -> Iterator[Iterator[tuple[AnyUnit, Any]]]:
         """Yield an iterator over each unit and its result, in order, however the work was split.
 
         `units` is called for each pass over them, so that they need not all be in memory.
-        `identity` is called only if there is a store. For each name, one unit from the store is run
-        again here; and so is one from each worker, if it has the user's own code.
+        `identity` is called only if there is a store.
         """
         held_to = identity() if self.store is not None and identity is not None else None
         work = functools.partial(_run, watches_files=held_to is not None and bool(held_to.texts))
@@ -97,11 +115,11 @@ class Execution:
             if processes or self.scheduler is not None:
                 module = type(next(iter(units()), self)).__module__
                 pool = stack.enter_context(WorkerPool(work, self.workers, self.scheduler, module))
-                backend = functools.partial(_checked, pool, work, name_of, has_own_code)
+                backend = functools.partial(_checked, pool, work, replays)
             kept = None
             if self.store is not None and held_to is not None:
                 kept = _Kept(self.store, held_to, work, self.assume)
-                kept.check(units(), name_of)
+                kept.check(units(), replays)
             with closing(_in_order(units, backend, kept, label, self.progress)) as results:
                 yield results
 
@@ -117,21 +135,10 @@ def _on_threads(work: Work, workers: int, numbered: Iterable[Any]) -> Generator[
     return thread_map(lambda item: Done(item, work(item), None), numbered, workers)
 
 
-def _replayed(result: Mapping[str, Any], run: Callable[[], Mapping[str, Any]]) -> Differing[str]:
-    """Compare a unit's result with a new one. Of that, only the same entries count."""
-
-    def entries() -> dict[str, Any]:
-        found = run()
-        return {key: found.get(key) for key in result}
-
-    return differing(result, entries, OF_OUR_SOLVERS)
-
-
 def _checked(
     pool: WorkerPool,
     work: Work,
-    name_of: Callable[[Any], str],
-    has_own_code: Callable[[Any], bool],
+    replays: Replays,
     numbered: Iterable[Any],
 ) -> Generator[Done, None, None]:
     """Yield the pool's results, and hold each worker's first ones against this process's."""
@@ -139,14 +146,15 @@ def _checked(
     with closing(pool.map(numbered)) as finished:
         for done in finished:
             _, unit = done.item
-            if done.worker and has_own_code(unit) and (name_of(unit), done.worker) not in checked:
-                checked.add((name_of(unit), done.worker))
-                changed, unrepeatable = _replayed(done.result[0], unit)
+            name = replays.name_of(unit)
+            if done.worker and replays.has_own_code(unit) and (name, done.worker) not in checked:
+                checked.add((name, done.worker))
+                changed, unrepeatable = replays.differing(unit, done.result[0], unit)
                 if unrepeatable:
-                    warn(f"{name_of(unit)} is not repeatable, {NO_SEED_REPEATS}")
+                    warn(f"{name} is not repeatable, {NO_SEED_REPEATS}")
                     pool.stay_here()
                 elif changed:
-                    pool.distrust(f"gave other results for {name_of(unit)} than this process")
+                    pool.distrust(f"gave other results for {name} than this process")
                 if pool.stays_here:
                     done = Done(done.item, work(done.item), None)
             yield done
@@ -165,7 +173,7 @@ class _Kept:
         self._work = work
         self._assume = assume
 
-    def check(self, units: Iterable[AnyUnit], name_of: Callable[[AnyUnit], str]) -> None:
+    def check(self, units: Iterable[Unit], replays: Replays) -> None:
         """Find the units that are there. A damaged or outdated store is refused."""
         if changed := self._files.changed():
             raise self.store.refusal(
@@ -177,20 +185,21 @@ class _Kept:
             if unit.key in self.store:
                 result = self.store.load(unit.key)
                 self.positions.add(index)
-                if (name := name_of(unit)) not in checked:
+                if (name := replays.name_of(unit)) not in checked:
                     checked.add(name)
-                    self._replay(name, unit, result)
+                    self._replay(replays, unit, result)
         self.store.confirm(self._libraries, is_reused=bool(self.positions))
         if self.positions:
             self._files.save()
 
-    def _replay(self, name: str, unit: Unit, result: Any) -> None:
+    def _replay(self, replays: Replays, unit: Unit, result: Any) -> None:
         def run() -> Any:
             found, opened = self._work((0, unit))
             self._files.note(opened)
             return found
 
-        changed, unrepeatable = _replayed(result, run)
+        name = replays.name_of(unit)
+        changed, unrepeatable = replays.differing(unit, result, run)
         if unrepeatable and "unchanged" not in self._assume:
             raise self.store.refusal(f"cannot be checked: {name} {NOT_CHECKABLE}")
         if changed and not unrepeatable:

@@ -10,6 +10,7 @@ from dragsim import migrations
 from dragsim.learn.dragging.learners import LEARNERS
 from dragsim.runtime.storage.code import CodeDigests
 from dragsim.runtime.storage.store import Identity
+from dragsim.runtime.units import Replays
 from dragsim.study.datasets import Dataset, PaperDataset
 from dragsim.study.plan import Settings
 from dragsim.study.protocol import Plan, Trial, slug
@@ -76,14 +77,24 @@ def _has_own_draw(dataset: Dataset) -> bool:
     return dataset.draw is not None and not isinstance(dataset, PaperDataset)
 
 
-def trial_name(trial: Trial) -> str:
+def _trial_name(trial: Trial) -> str:
     """Name a trial's learner and data set."""
     return f"{trial.plan.comparison.learner.name} on {trial.plan.dataset.name}"
 
 
-def has_own_code(trial: Trial) -> bool:
+def _has_own_code(trial: Trial) -> bool:
     """Tell a trial that runs any code of the user's."""
     comparison = trial.plan.comparison
     learner = comparison.learner
     is_ours = LEARNERS.get(learner.name) is learner and isinstance(comparison.ratio, str)
     return not is_ours or _has_own_draw(trial.plan.dataset)
+
+
+def _comparable(trial: Trial, result: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the weighted tree. In one trial of ten, the weights' last bits decide a tie."""
+    if trial.plan.comparison.learner is not LEARNERS["tree"] or "losses" not in result:
+        return result
+    return result | {"losses": result["losses"] | {"dr-ssl": None}}
+
+
+REPLAYS = Replays(_trial_name, _has_own_code, _comparable)

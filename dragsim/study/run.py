@@ -12,7 +12,7 @@ from dragsim.runtime.seeds import Seed
 from dragsim.runtime.units import Execution
 from dragsim.study import plan, sources
 from dragsim.study.datasets import Dataset
-from dragsim.study.identity import described, has_own_code, identity, trial_name
+from dragsim.study.identity import REPLAYS, described, identity
 from dragsim.study.protocol import Trial
 from dragsim.study.result import Study, Tally, cells
 
@@ -109,8 +109,7 @@ def run_study(
         label="Trials",
         processes=True,
         identity=lambda: identity(settings, plans, seed),
-        name_of=trial_name,
-        has_own_code=has_own_code,
+        replays=REPLAYS,
     ) as results:
         for trial, outcome in results:
             tallies[trial.cell].add(trial.index, outcome)

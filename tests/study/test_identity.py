@@ -106,6 +106,19 @@ def test_a_built_in_learner_is_replayed_after_an_upgrade(monkeypatch):
         run_study("drssl1", "tree", store="store", **QUICK)
 
 
+def test_a_tie_that_another_processor_breaks_otherwise_is_no_change(monkeypatch):
+    stored = run_study("drssl1", "tree", store="store", **QUICK).to_csv()
+    fit = DecisionTreeRegressor.fit
+
+    def other_ties(tree, X, y, sample_weight=None, **more):
+        is_weighted = sample_weight is not None and (sample_weight % 1).any()
+        return fit(tree, X, y + is_weighted, sample_weight, **more)
+
+    monkeypatch.setattr(DecisionTreeRegressor, "fit", other_ties)
+    assert run_study("drssl1", "tree", **QUICK).to_csv() != stored
+    assert run_study("drssl1", "tree", store="store", **QUICK).to_csv() == stored
+
+
 def test_an_edit_to_a_rare_branch_of_an_imported_helper_is_refused(monkeypatch):
     helper = types.ModuleType("helper")
     helper.__file__ = str(Path("helper.py").resolve())

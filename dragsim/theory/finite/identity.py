@@ -4,12 +4,14 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dragsim import migrations
 from dragsim.arrays import Floats
 from dragsim.runtime.storage.store import Identity
+from dragsim.runtime.units import Replays
 from dragsim.theory.finite.experiment import Experiment
 from dragsim.theory.limit.law import Law
 from dragsim.theory.limit.rules.own import Rule
@@ -74,3 +76,11 @@ def _fingerprint(laws: Sequence[Law], b: Floats) -> str:
         if isinstance(law.rule, Rule) and law.rule.rescale:  # an estimated V₁ shows the difference
             digest.update(b"rescaled")
     return f"own-{digest.hexdigest()[:12]}"
+
+
+def _sizes_of_sums(_: object, result: dict[str, Any]) -> dict[str, Any]:
+    """A single sum may nearly cancel, which would magnify its rounding."""
+    return {name: np.abs(sums).sum() for name, sums in result.items()}
+
+
+REPLAYS = Replays(comparable=_sizes_of_sums)

@@ -15,7 +15,7 @@ from dragsim.runtime.errors import DragsimWarning, InputValueError
 from dragsim.runtime.units import Execution
 from dragsim.theory.finite.chunks import Chunk, Totals, chunks, load_kernels
 from dragsim.theory.finite.experiment import Experiment
-from dragsim.theory.finite.identity import identity
+from dragsim.theory.finite.identity import REPLAYS, identity
 from dragsim.theory.finite.result import FiniteResult, summarise
 
 LEAST_REPS = 1000  # with fewer, the standard errors are too rough to stop by
@@ -56,6 +56,7 @@ class _Runner:
             label="Replications",
             identity=lambda: identity(self._experiments, self._b, self._execution.seed),
             processes=False,
+            replays=REPLAYS,
         ) as results:
             if self._execution.scheduler is None:
                 load_kernels(self._experiments[0])

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from dragsim import DragsimWarning, Problem, selection_curves
+from dragsim import InputError, Problem, selection_curves
 
 B = pd.Series({"x": 2.0, "z": 0.0, "const": -1.0})
 V = pd.DataFrame([[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 3]], B.index, B.index)
@@ -27,7 +27,8 @@ def test_frames_follow_the_order_of_b():
     assert risks[0] == risks[1]
 
 
-def test_other_names_go_by_position():
-    with pytest.warns(DragsimWarning, match="V1 has the names x, z, const, but the problem has a"):
-        problem = Problem(B.set_axis([*"abc"]), V, V.to_numpy() / 2)
+def test_other_names_are_refused_and_none_go_by_position():
+    with pytest.raises(InputError, match="V1 has the names x, z, const, but the problem has a"):
+        Problem(B.set_axis([*"abc"]), V, V.to_numpy() / 2)
+    problem = Problem(B.set_axis([*"abc"]), V.to_numpy(), V.to_numpy() / 2)
     np.testing.assert_array_equal(problem.V1, V)
