@@ -79,6 +79,17 @@ def signature_of(function: Any, *, follow_wrapped: bool = True) -> inspect.Signa
     return inspect.signature(function, follow_wrapped=follow_wrapped)
 
 
+def settle_annotations(function: FunctionType) -> None:
+    """Turn annotations into text if they cannot be evaluated, as pickling would try to do."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format, get_annotations
+
+        try:
+            get_annotations(function)
+        except NameError:
+            function.__annotations__ = get_annotations(function, format=Format.STRING)
+
+
 def nested(code: CodeType) -> Iterator[CodeType]:
     """Yield a function's code, and that of the functions and comprehensions within it."""
     yield code

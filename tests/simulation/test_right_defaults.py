@@ -362,7 +362,8 @@ def test_failures_are_marked_with_their_share_wherever_a_figure_stands():
         assert "failed" in text
         assert all(f"{100 * share:.0f}" in text for share in shares)
     assert str(table).count("%]") == 2
-    assert f"({100 * shares[0]:.0f}\\%)" in visible(found.to_latex())
+    assert str(found).count(f"[{shares[0]:.0%}]") == 7
+    assert "failed or gave no value" in visible(found.to_latex())
     for kind in ("metric", "loops"):
         texts = {one.get_text() for one in found.plot(kind=kind).axes[0].texts}
         assert texts == {f"{share:.0%}" for share in shares}

@@ -315,6 +315,22 @@ for workers in (None, 2):
     assert (done.stdout, done.stderr) == ("1.0\n1.0\n", "")
 
 
+@pytest.mark.skipif(
+    sys.version_info < (3, 14), reason="only there are annotations left unevaluated"
+)
+def test_an_annotation_may_name_what_is_not_imported(python):
+    script = """
+import dragsim
+def method(x: Unknown) -> Unknown: return x
+def metric(estimate: Unknown): return estimate
+options = {"metrics": {"m": metric}, "rng": 0, "store": "s", "workers": 2}
+study = dragsim.simulate(lambda rng: 1.0, method, 0, **options)
+print(study["method"].bias)
+"""
+    done = python("-c", script)
+    assert (done.stdout, done.stderr) == ("1.0\n", "")
+
+
 def test_a_method_may_start_threads_that_use_dragsim():
     def inner(_):
         return simulate(lambda rng: 1.0, float, 0, reps=2, workers=1)["float"].bias

@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from dragsim.runtime.generators import GLOBAL_GENERATORS
-from dragsim.runtime.users_code import globals_of, is_users, nested
+from dragsim.runtime.users_code import globals_of, is_users, nested, settle_annotations
 
 Parcel = tuple[bytes, ...]  # ways to rebuild one object, the best first
 
@@ -104,6 +104,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return _global_generator, (number,)
         if type(value) is _CACHED and _is_users_function(value.__wrapped__):
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if _is_users_function(value):
+            settle_annotations(value)
         recipe = super().reducer_override(value)
         if recipe is not NotImplemented and _is_users_function(value):
             self.copied_functions.append(value)

@@ -10,7 +10,7 @@ import numpy as np
 
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Caveat, Layout, Record, View
-from dragsim.report.words import counted, listed, number, percent, to_error
+from dragsim.report.words import counted, listed, number, to_error
 from dragsim.simulation.results.cells import IN_BRACKETS, Cells, FigureCell, tidy_row
 from dragsim.simulation.results.figures import MetricFigure
 from dragsim.simulation.results.loops import LoopsFigure
@@ -28,10 +28,6 @@ if TYPE_CHECKING:
 _MOST_ROWS = 60  # on a screen
 _MOST_NOTES = 6  # of one kind
 _AT_A_LEVEL = {"coverage", "length", "model_se", "rejection"}
-_FLATTERED = Caveat(
-    "Figures rest on the replications that did not fail (reps). If the hard data sets are the ones "
-    "that fail, they flatter the method."
-)
 
 
 class _Row(NamedTuple):
@@ -137,16 +133,11 @@ class SimulationView(View[Simulation]):
             keys.append(Column("component", names, short="j"))
         counts = [Column("reps", [f"{row.reps:,}" for row in rows])]
         tallies = [tally(row.scenario, row.method) for row in every]
-        if any(failures for _, failures, _ in tallies):
-            texts = [
-                f"{failures:,} ({percent(failures / (others + failures))})" if failures else "0"
-                for others, failures, _ in tallies[: len(rows)]
-            ]
-            counts.append(Column("failed", texts))
-        if any(warnings for *_, warnings in tallies):
-            counts.append(Column("warned", [f"{one:,}" for *_, one in tallies[: len(rows)]]))
+        for place, header in ((1, "failed"), (2, "warned")):
+            if any(one[place] for one in tallies):
+                counts.append(Column(header, [f"{one[place]:,}" for one in tallies[: len(rows)]]))
         figures = [
-            Column(measure_of(name).title, [self._marked(row, name) for row in rows])
+            Column(measure_of(name).title, [self._marked(row.figures.get(name)) for row in rows])
             for name in metrics
         ]
         title = "Simulation study, with Monte Carlo standard errors"
@@ -154,10 +145,8 @@ class SimulationView(View[Simulation]):
             title += f" (the first {len(rows)} of {len(every):,} rows)"
         return Table(title, [*keys, *counts, *figures], len(keys))
 
-    def _marked(self, row: _Row, metric: str) -> str:
-        """Mark a figure that lacks more replications than the column of failures shows."""
-        cell = row.figures.get(metric)
-        return self._cell(cell) + (cell.mark if cell and _lacks_more(cell) else "")
+    def _marked(self, cell: FigureCell | None) -> str:
+        return self._cell(cell) + (cell.mark if cell else "")
 
     def _cell(self, cell: FigureCell | None) -> str:
         if cell is None or not math.isfinite(cell.value + cell.se):
@@ -180,9 +169,7 @@ class SimulationView(View[Simulation]):
         notes = [note for name in found.methods for note in self._troubles(name)]
         notes += _first_few(list(self._gaps()), "rows rest in part on fewer replications")
         notes += self._constants()
-        if any(one.failures for scenario in found.scenarios for one in scenario.outputs.values()):
-            notes.append(_FLATTERED)
-        if any(map(_lacks_more, self._cells.of(self.display.metrics or self._cells.usual))):
+        if any(one.left_out for one in self._cells.of(self.display.metrics or self._cells.usual)):
             notes.append(IN_BRACKETS)
         for metric, target in (found.target_se or {}).items():
             largest = max((one.se for one in self._cells.of([metric]) if one.reps > 1), default=0)
@@ -266,10 +253,6 @@ class SimulationView(View[Simulation]):
 
     def decorate(self, figure: "Figure") -> None:
         self._figure.decorate(figure)
-
-
-def _lacks_more(cell: FigureCell) -> bool:
-    return cell.reps < tally(cell.scenario, cell.method)[0]
 
 
 def _first_few(notes: list[str], what: str) -> list[str]:
