@@ -15,7 +15,7 @@ from dragsim import DragsimWarning, simulate
 from dragsim.data.gathering import gathered
 from dragsim.learn import assess, infer
 from dragsim.learn.assessment import verdict
-from dragsim.learn.assessment.rho import coefficient, working_fit
+from dragsim.learn.assessment.rho import coefficient, complete_rows, working_fit
 from dragsim.learn.models.glm import independent_columns
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.predictor.blend import predictor_for
@@ -71,7 +71,7 @@ def accuracy():
     result = simulate(draw_design, interval, lambda rho: rho, grid=grid, reps=RUNS, rng=SEED)
     for row in result.to_pandas().itertuples():
         report(f"{row.design}, ρ = {row.rho}: error of the mean", abs(row.bias), at_most=0.05)
-        report(f"{row.design}, ρ = {row.rho}: coverage", row.coverage, at_least=0.88)
+        report(f"{row.design}, ρ = {row.rho}: coverage", row.coverage, at_least=0.9)
 
     # The slopes of a right linear model cannot gain, and with pure noise nothing can.
     claims = {
@@ -101,7 +101,7 @@ def promise(case, run):
     data = gathered(X.iloc[rows[:200]], y[rows[:200]], X.iloc[rows[200:]])
     with isolated():
         predictor = predictor_for(data, None, 0, 1, progress=False)
-        fit = working_fit(predictor, coded_target(data.y, "regression"))
+        fit = working_fit(predictor, coded_target(data.y, "regression"), complete_rows(data))
         rng = np.random.default_rng(run)
         shift = compare_samples(predictor.X, predictor.U, predictor.names, predictor.sampling, rng)
     named = [verdict.sharper_mean(fit, shift), verdict.sharper_coefficient(fit, shift)]

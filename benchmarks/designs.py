@@ -9,6 +9,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy import stats
+from sklearn.linear_model import LinearRegression
 from tables import CLUSTERED, FOR_CHOOSING, STRATIFIED
 from threadpoolctl import threadpool_limits
 from timing import best_times, report
@@ -81,6 +83,11 @@ def judged(rng, lenient):
     return passes | (rng.random(len(passes)) < lenient), passes
 
 
+def honest(rng):
+    good = rng.random(20_100) < 0.7
+    return good ^ (rng.random(len(good)) < 0.02), good
+
+
 def audited(rng):
     book = rng.lognormal(0, 0.7, 20_100)
     return book, book * (rng.random(len(book)) > 0.015)
@@ -95,10 +102,11 @@ def skewed(rng):
 
 
 def judges(draws):
-    print(f"\nOne column, {draws} draws\n{' | '.join(FIGURES)}")
+    print(f"\nOne column, {draws} draws; by default / assumed blind\n{' | '.join(FIGURES)}")
     for label, rows, n, truth in [
         ("passes 5% of failures", functools.partial(judged, lenient=0.05), 100, 0.8),
         ("passes 10% of failures", functools.partial(judged, lenient=0.1), 100, 0.8),
+        ("right in 98% of rows", honest, 100, 0.7),
         ("1.5% are worth 0", audited, 100, 0.985 * np.exp(0.7**2 / 2)),
         ("a 1% event", rare, 100, 0.01),
         ("log-normal, n = 60", skewed, 60, np.exp(1.5**2 / 2)),
@@ -106,9 +114,12 @@ def judges(draws):
 
         def draw(rng, rows=rows, n=n):
             x, y = (one.astype(float) for one in rows(rng))
-            return beside_plain([infer(x[:n, None], y[:n], x[n:, None])["mean"]])
+            words = (None, "blind")
+            return beside_plain(
+                [infer(x[:n, None], y[:n], x[n:, None], assume=one)["mean"] for one in words]
+            )
 
-        show(label, measured(draw, [truth], draws))
+        show(label, measured(draw, [truth] * 2, draws))
 
 
 # Designs. Each returns the rows, the target with NaN where it has no label, and infer's keywords.
@@ -196,6 +207,24 @@ def under(name, draws):
     over_tables(rows.__doc__, cases, draw, draws)
 
 
+def uneven(draws):
+    """Log-uniform chances up to 1 among 2,000 rows, and a target that follows them."""
+
+    def draw(rng, least):
+        z = rng.normal(size=2000)
+        chances = least ** stats.norm.sf(z)
+        y = np.where(rng.random(2000) < chances, 3 * z + rng.normal(size=2000), np.nan)
+        return infer(z[:, None], y, probability=chances, predictor=LinearRegression())["mean"]
+
+    methods = {"ours": lambda one: one, "plain": lambda one: one.plain}
+    methods = {
+        name: lambda one, of=of: {key: getattr(of(one), key) for key in ("estimate", "low", "high")}
+        for name, of in methods.items()
+    }
+    grid = {"least": [0.002, 0.005, 0.01, 0.02]}
+    print(dragsim.simulate(draw, methods, 0, grid=grid, reps=draws, rng=SEED).pivot("coverage"))
+
+
 def choosing(draws):
     def draw(case, rng):
         X, y = case.population()
@@ -230,6 +259,7 @@ def speed(_draws):
 SECTIONS = {
     "judges": judges,
     **{name: functools.partial(under, name) for name in DESIGNS},
+    "uneven": uneven,
     "choosing": choosing,
     "speed": speed,
 }

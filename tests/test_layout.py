@@ -46,6 +46,7 @@ LAYERS = [
     "simulation.running",
     "data.gathering",
     "data.own_rows",
+    "data.overwriting",
     "data.sample",
     "data.coding.notes",
     "data.values",

@@ -220,5 +220,6 @@ def data_of(
     ]
     settings = {name: given[name] for name in alike}
     settings["needs_labeled"] = needs_labeled
+    settings["assume"] = [word for word in given["assume"] or () if word == "values"]
     settings |= {"unlabeled": given["unlabeled"]} if needs_unlabeled else {"needs_unlabeled": False}
     return learn.read_data(given["file"], given["target"], features=given["feature"], **settings)

@@ -14,7 +14,7 @@ from dragsim.cli.command import GIVEN
 from dragsim.cli.messages import log, with_options, write
 from dragsim.cli.options import count, shared, word
 from dragsim.runtime.errors import InputValueError
-from dragsim.runtime.files import check_not_input, check_writable, write_atomic
+from dragsim.runtime.files import check_not_input, check_not_marked, check_writable
 
 if TYPE_CHECKING:
     from dragsim.report.display import Display
@@ -77,6 +77,8 @@ class Output:
         if out is not None and "--format" not in context.meta[GIVEN]:
             self.format = _SUFFIXES.get(out.suffix.lower(), self.format)
         self.out = None if out is None or str(out) == "-" else check_writable("out", out)
+        if "target" not in given:  # the others compare the labels, once they have their result
+            check_not_marked("out", self.out)
         if figure is not None and no_figure:
             raise InputValueError("figure", "figure cannot be given together with --no-figure")
         self.figure = None
@@ -138,7 +140,10 @@ class Output:
         from dragsim.report.formats import FORMATS
         from dragsim.report.result import view_of
 
-        text = result.to_csv(self.out)
+        try:
+            text = result.to_csv(self.out)
+        except InputValueError as error:
+            raise InputValueError("out", str(error).replace("path", "out", 1)) from None
         view = view_of(result)
         report = FORMATS["table"](
             view, [with_options(self.context, one) for one in view.all_notes()]
@@ -168,7 +173,7 @@ class Output:
     def deliver(self, result: "Result", drawn: "Result | None" = None) -> None:
         """Print or write the result, then write its figure, or that of `drawn`."""
         from dragsim.report.formats import FORMATS
-        from dragsim.report.result import view_of, write_figure
+        from dragsim.report.result import view_of, write_figure, write_text
 
         view = view_of(
             result,
@@ -179,7 +184,7 @@ class Output:
         notes = [with_options(self.context, note) for note in view.all_notes()]
         text = FORMATS[self.format](view, notes)
         if self.out:
-            write_atomic(self.out, text)
+            write_text(result, self.out, text, "out")
             log.info("Wrote %s", self.out)
         else:
             write(sys.stdout, text)

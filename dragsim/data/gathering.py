@@ -1,6 +1,6 @@
 """Build `Data` from files or arrays: tell labelled rows from unlabelled ones, and code both."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from pandas.util import hash_pandas_object
 from dragsim.arrays import Mask
 from dragsim.data.coding import screening
 from dragsim.data.coding.coding import Coding
+from dragsim.data.coding.gap_codes import check_no_codes
 from dragsim.data.coding.notes import coding_notes
 from dragsim.data.files.options import FileOptions
 from dragsim.data.files.sheet import key
@@ -19,19 +20,22 @@ from dragsim.data.frames import Rows, Values
 from dragsim.data.sample import Data
 from dragsim.data.values.choice import check_width
 from dragsim.data.values.table import SourceTable, table_of_arrays, table_of_files
+from dragsim.report.view import Caveat
 from dragsim.report.words import listed
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import OF_A_DESIGN, Assume, assumed
 from dragsim.runtime.errors import InputValueError, warn
-from dragsim.runtime.files import PathLike
+from dragsim.runtime.files import MARKS, PathLike
 
 MIN_LABELED = 10  # rows, for any prediction
 # The columns that `choose` adds to a file.
-MARKS = "to_label"
 CHANCES = "label_probability"
 ROUNDS = "label_round"
 EARLIER_CHANCES = "earlier_probability"
 DESIGN = "label_design"
-_KEYS_OF_CHOOSE = set(map(key, (MARKS, CHANCES, ROUNDS, EARLIER_CHANCES, DESIGN)))
+OF_OPTIONS = {option: f"label_{option}" for option in ("cluster", "weights", "exposure")}
+_OF_CHOOSE = (MARKS, CHANCES, ROUNDS, EARLIER_CHANCES, DESIGN, *OF_OPTIONS.values())
+_KEYS_OF_CHOOSE = set(map(key, _OF_CHOOSE))
 
 
 def read_data(
@@ -50,6 +54,7 @@ def read_data(
     header_rows: int | None = None,
     needs_unlabeled: bool = True,
     needs_labeled: bool = True,
+    assume: Assume = None,
 ) -> Data:
     """Read a CSV, TSV, xlsx or Parquet file as people save them, for `assess` or for fitting.
 
@@ -83,6 +88,9 @@ def read_data(
         False also takes a file in which every row is labelled, for `finite_selection`.
     needs_labeled : bool
         False also takes a file in which few rows or none are labelled yet, for `choose`.
+    assume : str or sequence of str, optional
+        "values" says that what looks like a code for a gap, or like two units in one column, is
+        meant as written. The result hands this and any other word on to the function that gets it.
 
     Returns
     -------
@@ -111,6 +119,7 @@ def read_data(
         ignore=_names(ignore),
         categorical=_names(categorical),
         missing=_names(missing),
+        assume=list(assumed(assume, (*OF_A_DESIGN, "population"))),
     )
     given = [
         f", {name}={value!r}" for name, value in vars(options).items() if value not in (None, [])
@@ -137,14 +146,16 @@ def _names(names: Any) -> list[str]:
     return list(dict.fromkeys(map(str, names if several else [names])))
 
 
-def source_table(X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None) -> SourceTable:
+def source_table(
+    X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None, assume: Sequence[str] = ()
+) -> SourceTable:
     """Return the rows in the user's own columns."""
     if not isinstance(X, Data):
-        return table_of_arrays(X, y, X_unlabeled)
+        return table_of_arrays(X, y, X_unlabeled).assuming(assume)
     if y is not None or X_unlabeled is not None:
         message = "y and X_unlabeled are in what read_data returned: leave them out"
         raise InputValueError("y", message)
-    return X.table
+    return X.table.assuming(assume)
 
 
 def gathered(
@@ -152,7 +163,9 @@ def gathered(
     y: ArrayLike | None = None,
     X_unlabeled: Rows | None = None,
     *,
+    assume: Sequence[str] = (),
     needs_unlabeled: bool = True,
+    needs_columns: bool = True,
     design: Collection[str] | None = None,
     rows: tuple[Mask, Mask] | None = None,
 ) -> Data:
@@ -161,9 +174,9 @@ def gathered(
     `design` has the columns that describe the sampling, and so predict nothing. It is None for a
     simple random sample. With it, `rows` may say which rows count as labelled and as unlabelled.
     """
-    table = X if isinstance(X, SourceTable) else source_table(X, y, X_unlabeled)
+    table = X if isinstance(X, SourceTable) else source_table(X, y, X_unlabeled, assume)
     if isinstance(X, Data) and design is None and X.coding.columns:
-        data = X
+        data = replace(X, table=table)
     else:
         source = X.source if isinstance(X, Data) else None
         data = _coded(table, source, needs_unlabeled, design, rows)
@@ -171,7 +184,54 @@ def gathered(
         raise InputValueError(None, "there are no unlabelled rows, and this needs some")
     for warning in data.warnings:
         warn(warning)
+    if needs_unlabeled and data.twins and "blind" not in table.assumed:
+        data = _without_twins(data)
+        if needs_columns and not data.coding.columns:
+            raise InputValueError(None, f"no column is left: {why_not_to_use(data, data.twins)}")
     return data
+
+
+def why_not_to_use(data: Data, twins: Sequence[str]) -> str:
+    """Say what is wrong with columns that equal the target."""
+    return (
+        f"{listed(twins)} agrees with {data.y.name} in every labelled row, so it may have been "
+        "filled in from those labels. If it was made without seeing them, as a very good judge's "
+        'verdict is, give `assume="blind"`.'
+    )
+
+
+def _without_twins(data: Data) -> Data:
+    coding = data.coding.only({one.name for one in data.coding.columns}.difference(data.twins))
+    names = [name for group in coding.names() for name in group]
+    groups = zip(data.coding.columns, data.coding.names(), strict=True)
+    kept = [name for one, group in groups if one.name not in data.twins for name in group]
+    X, U = (rows[kept].set_axis(names, axis=1) for rows in (data.X, data.X_unlabeled))
+    note = Caveat(f"Left out of the predictions: {why_not_to_use(data, data.twins)}")
+    notes = (_summary(X, U, coding), *data.notes[1:], note)
+    return replace(data, X=X, X_unlabeled=U, coding=coding, notes=notes, left_out=data.twins)
+
+
+def check_no_repeats(data: Data) -> None:
+    """Refuse labelled rows that seem to have been pasted in twice."""
+    if data.repeated and "independent" not in data.table.assumed:
+        raise InputValueError(
+            None,
+            f"{data.repeated:,} labelled rows are repeated, too many for chance, which would make "
+            "the intervals too short. If they were pasted in twice, remove them. If they are "
+            'separate observations, give `assume="independent"`.',
+        )
+
+
+def _summary(X: pd.DataFrame, U: pd.DataFrame, coding: Coding) -> str:
+    used = listed([column.name for column in coding.columns], 30) or "none"
+    return f"Read {len(X):,} labelled and {len(U):,} unlabelled rows. Columns used: {used}."
+
+
+def _labels(table: SourceTable, is_labeled: Mask) -> "pd.Series[Any]":
+    y = table.target[is_labeled].reset_index(drop=True).infer_objects()
+    if "values" not in table.assumed:
+        check_no_codes(y, "the target")
+    return y
 
 
 def _uncoded(table: SourceTable, source: str) -> Data:
@@ -180,7 +240,7 @@ def _uncoded(table: SourceTable, source: str) -> Data:
     n, N = int(is_labeled.sum()), int(np.sum(~is_labeled))
     return Data(
         X=pd.DataFrame(index=range(n)),
-        y=table.target[is_labeled].reset_index(drop=True).infer_objects(),
+        y=_labels(table, is_labeled),
         X_unlabeled=pd.DataFrame(index=range(N)),
         notes=(f"Read {n:,} labelled and {N:,} unlabelled rows.", *table.notes),
         source=source,
@@ -218,18 +278,11 @@ def _coded(
     everything, coding = _codings(table, ours, theirs, leaking, reserved)
     X = coding.table(ours)
     U = coding.table(theirs)
-    y = target[is_labeled].reset_index(drop=True).infer_objects()
+    y = _labels(table, is_labeled)
 
     warnings = [f"Left out {listed(leaking)}, which only labelled rows have."] if leaking else []
     used = [column.name for column in coding.columns]
-    if needs_unlabeled and (
-        twins := screening.twins_of(y, [ours[one.position] for one in coding.columns])
-    ):
-        warnings.append(
-            f"{listed(twins)} agrees with {y.name} in every labelled row. If it was filled in or "
-            "corrected from those labels, leave it out: it makes the intervals far too short. If "
-            "it was made without seeing them, as a very good judge's verdict is, all is well."
-        )
+    twins = screening.twins_of(y, [ours[one.position] for one in coding.columns])
     remarks = coding_notes(table, everything) + warnings
     our_hashes, their_hashes = (hash_pandas_object(rows, index=False) for rows in (X, U))
     if reserved:  # rows of two clusters are not copies, however alike they are otherwise
@@ -248,21 +301,17 @@ def _coded(
         U = U[~copies].reset_index(drop=True)
         remarks.append(f"Dropped {copies.sum():,} unlabelled rows that repeat labelled ones.")
     is_screened = needs_unlabeled and is_simple  # a design can make the labelled rows alike
-    if is_screened and (repeated := screening.repeats(our_hashes, y, their_hashes[~copies])):
-        remarks.append(
-            f"{repeated:,} labelled rows are repeated, too many for chance. If they were pasted in "
-            "twice, remove them: they make intervals too short and errors too small."
-        )
+    repeated = screening.repeats(our_hashes, y, their_hashes[~copies]) if is_screened else 0
+    if repeated:
+        remarks.append(Caveat(f"{repeated:,} labelled rows are repeated, too many for chance."))
     wild = list(
         filter(None, map(screening.wild_value, [*(table.features[name] for name in used), y]))
     )
-    summary = f"Read {len(X):,} labelled and {len(U):,} unlabelled rows."
-    summary += f" Columns used: {listed(used, 30)}."
     return Data(
         X=X,
         y=y,
         X_unlabeled=U,
-        notes=(summary, *table.notes, *remarks, *wild),
+        notes=(_summary(X, U, coding), *table.notes, *remarks, *map(Caveat, wild)),
         source=source,
         suspect=bool(wild),
         warnings=tuple(warnings),
@@ -271,6 +320,8 @@ def _coded(
         labeled_rows=np.flatnonzero(is_labeled),
         unlabeled_rows=np.flatnonzero(is_unlabeled)[~copies],
         copies=np.isin(np.arange(len(target)), np.flatnonzero(is_unlabeled)[copies]),
+        twins=tuple(twins),
+        repeated=repeated,
     )
 
 

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from dragsim.arrays import Floats, Mask
+from dragsim.data.coding.coding import MISSING, Category
 from dragsim.data.files.sheet import Sheet, key
 from dragsim.data.frames import Rows
 from dragsim.data.sample import Data
 from dragsim.data.values.table import SourceTable
 from dragsim.report import escape
+from dragsim.report.view import Caveat
+from dragsim.report.words import counted, listed
 from dragsim.runtime.files import PathLike
 
 _SIGNED_NUMBER = re.compile(r"[-+]([\d., ']*\d[\d., ']*([eE][-+]?\d+)? ?%?)?")  # or a lone dash
@@ -26,7 +29,8 @@ class OwnRows:
     cells: pd.DataFrame
     coded: Floats
     source: Sheet
-    notes: Sequence[str] = ()
+    is_unseen: Mask  # the rows with a category that no labelled row has
+    notes: Sequence[str]
 
     def beside(self, added: pd.DataFrame) -> pd.DataFrame:
         """Return the cells, and then the added columns, under names that are not taken."""
@@ -76,12 +80,29 @@ def unlabeled(data: Data) -> OwnRows:
     table = data.table
     wanted = table.target.isna().to_numpy()
     source = table.sources[0 if wanted[: len(table.sources[0].rows)].any() else 1]
-    coded = data.coding.table([column[wanted] for _, column in table.features.items()])
-    return OwnRows(cells_of(table, wanted), coded.to_numpy(), source)
+    columns = [column[wanted] for _, column in table.features.items()]
+    return _own_rows(data, cells_of(table, wanted), columns, source, [])
 
 
 def later(data: Data, rows: PathLike | Rows) -> OwnRows:
     """Return the rows of another file, frame or array."""
     source = data.opened(rows)
-    coded, notes = data.coded(source)
-    return OwnRows(source.as_given(), coded.to_numpy(), source, notes)
+    columns, notes = data.columns_of(source)
+    return _own_rows(data, source.as_given(), columns, source, notes)
+
+
+def _own_rows(
+    data: Data, cells: pd.DataFrame, columns: list[Any], source: Sheet, notes: list[str]
+) -> OwnRows:
+    is_unseen = np.zeros(len(cells), dtype=bool)
+    examples = []
+    for one in data.coding.columns:
+        if isinstance(one, Category) and (own := one.has_no_label(columns[one.position])).any():
+            is_unseen |= own
+            values = pd.Series(columns[one.position])[own].drop_duplicates().astype(object)
+            examples += [f"{one.name}={value}" for value in values.fillna(MISSING)]
+    if examples:
+        count = counted(int(is_unseen.sum()), "row")
+        why = f"whose category no labelled row has: {listed(examples, 6)}"
+        notes = [*notes, Caveat(f"No prediction for {count}, {why}.")]
+    return OwnRows(cells, data.coding.table(columns).to_numpy(), source, is_unseen, notes)

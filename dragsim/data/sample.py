@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dragsim.arrays import Indices, Mask
 from dragsim.data.coding.coding import Category, Coding, Number
-from dragsim.data.coding.notes import assumed
+from dragsim.data.coding.notes import on_later_values
 from dragsim.data.files.header import read_sheet
 from dragsim.data.files.sheet import Sheet, sheet_of_frame
 from dragsim.data.frames import Rows, as_pandas, as_rows, column_names, is_frame
@@ -68,6 +69,14 @@ class Data:
     labeled_rows: Indices  # positions in `table`
     unlabeled_rows: Indices
     copies: Mask  # the rows of `table` that were dropped, as they repeat labelled ones
+    twins: tuple[str, ...] = ()  # the columns that equal the target in every labelled row
+    left_out: tuple[str, ...] = ()  # those, once an analysis has taken them out of X
+    repeated: int = 0  # the labelled rows that repeat others, if they are too many for chance
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """The words that were given as `assume`."""
+        return self.table.assumed
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y, self.X_unlabeled))
@@ -99,8 +108,8 @@ class Data:
     def transform(self, rows: PathLike | Rows) -> pd.DataFrame:
         """Code later rows in the columns of ``X``.
 
-        A gap gets the mean of ``X``'s rows. A category that was never seen counts as "(other)", or
-        else as the reference, with a warning.
+        A gap gets the mean of ``X``'s rows. A category that was never seen counts as "(other)" if
+        there is such a level, and otherwise has NaN in its indicators. Each gets a warning.
 
         Parameters
         ----------
@@ -111,7 +120,11 @@ class Data:
         -------
         DataFrame
         """
-        coded, notes = self.coded(self.opened(rows))
+        columns, notes = self.columns_of(self.opened(rows))
+        coded = self.coding.table(columns)
+        for one, names in zip(self.coding.columns, self.coding.names(), strict=True):
+            if isinstance(one, Category):
+                coded.loc[one.has_no_level(columns[one.position]), names] = np.nan
         for note in notes:
             warnings.warn(note, DragsimWarning, stacklevel=2)
         return coded.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else coded
@@ -128,18 +141,16 @@ class Data:
             raise InputValueError("rows", message)
         return sheet_of_frame("the frame", as_pandas(rows).set_axis(names, axis=1))
 
-    def coded(self, later: Sheet) -> tuple[pd.DataFrame, list[str]]:
-        """Return what `opened` gave in the columns of ``X``, and notes on what was assumed."""
+    def columns_of(self, later: Sheet) -> tuple[list[Any], list[str]]:
+        """Return what `opened` gave as the columns that `coding` takes, and notes on it."""
         found = {one: only(later, "rows", one.name) for one in self.coding.columns}
         values = {one.name: column.values for one, column in found.items()}
         if self.source or later.path:  # a frame's text is read as the file's was
             likes = {column: self._reading(one) for one, column in found.items()}
             reader = ColumnReader(later, likes, self.table.options)
             values = {one.name: reader.read(column)[0] for one, column in found.items()}
-        notes = [note for one in found for note in assumed(one, values[one.name])]
-        return self.coding.table(
-            [values.get(name) for name in self.table.features.columns]
-        ), later.notes + notes
+        notes = [note for one in found for note in on_later_values(one, values[one.name])]
+        return [values.get(name) for name in self.table.features.columns], later.notes + notes
 
     def _reading(self, column: Number | Category) -> Reading:
         if column.name in self.table.readings:

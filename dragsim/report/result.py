@@ -14,7 +14,7 @@ from dragsim.report.display import Display, Metric, Size, Typesetting
 from dragsim.report.style import Style, figure_bytes, figure_format, new_figure, styled
 from dragsim.report.view import View
 from dragsim.runtime.errors import InputValueError
-from dragsim.runtime.files import PathLike, check_not_input, write_atomic
+from dragsim.runtime.files import PathLike, check_not_input, check_not_marked, write_atomic
 from dragsim.runtime.lazy import require
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Result:
 
     ``print(result)`` gives a table for an 80-column terminal. Each ``to_*`` method returns text,
     and also writes it atomically if it is given a path, but never over a file that it was read
-    from. CSV, JSON and pandas hold tidy rows at full precision;
+    from, nor over labels that it lacks. CSV, JSON and pandas hold tidy rows at full precision;
     text, Markdown and LaTeX are rounded for reading, to `digits` decimals if
     those are given. For curves, `metric` chooses among "bias", "bias2", "variance" and "mse".
 
@@ -122,12 +122,14 @@ class Result:
         """Return the files that the result was read from, and must not be written over."""
         return []
 
+    def _check_no_labels_are_lost(self, argument: str, path: PathLike, text: str) -> None:
+        check_not_marked(argument, path)
+
     def _written(self, format: str, path: PathLike | None, display: Display | None = None) -> str:
-        check_not_input("path", path, self._inputs())
         view = view_of(self, display)
         text = formats.FORMATS[format](view, view.all_notes())
         if path is not None:
-            write_atomic(path, text)
+            write_text(self, path, text)
         return text
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -215,6 +217,13 @@ class Result:
     def _repr_html_(self) -> str:
         view = view_of(self)
         return formats.as_html(view, view.all_notes())
+
+
+def write_text(result: Result, path: PathLike, text: str, argument: str = "path") -> None:
+    """Write one of a result's formats, but never over its input, nor over labels."""
+    check_not_input(argument, path, result._inputs())  # noqa: SLF001
+    result._check_no_labels_are_lost(argument, path, text)  # noqa: SLF001
+    write_atomic(path, text)
 
 
 def write_figure(view: View[Any], path: PathLike) -> None:

@@ -45,6 +45,7 @@ class View(ABC, Generic[Shown]):
     """All that the output formats need to know about a result."""
 
     has_metrics: ClassVar[bool] = False  # whether it shows bias, variance and MSE against b
+    has_caveats_in_rows: ClassVar[bool] = False  # or else its own columns say as much
     symbols: ClassVar[str] = ""  # the letters that are mathematics in its titles and headers
 
     def __init__(self, result: Shown, display: Display | None = None) -> None:
@@ -85,12 +86,16 @@ class View(ABC, Generic[Shown]):
         return [*self.notes(), *map(Caveat, in_words(self.assumed))]
 
     def all_records(self) -> list[Record]:
-        """Return the tidy rows, with a column for anything that was assumed."""
+        """Return the tidy rows, with columns for what was assumed and for what qualifies them."""
         records = self.records()
-        if not self.assumed:
-            return records
-        column = unused("assumed", records[0] if records else (), "_")
-        return [record | {column: " ".join(self.assumed)} for record in records]
+        notes = self.notes() if self.has_caveats_in_rows else ()
+        texts = {
+            "caveats": " ".join(note for note in notes if isinstance(note, Caveat)),
+            "assumed": " ".join(self.assumed),
+        }
+        taken = records[0] if records else ()
+        added = {unused(name, taken, "_"): text for name, text in texts.items() if text}
+        return [record | added for record in records] if added else records
 
     @property
     def assumed(self) -> tuple[str, ...]:

@@ -7,9 +7,18 @@ from dragsim.runtime import checks
 Assume = str | Iterable[str] | None
 
 MEANINGS = {
+    "random": "the labelled rows are a random sample, and any marked rows left empty a random part",
+    "blind": "a column that equals the target wherever that is known was made without seeing it",
+    "independent": "repeated labelled rows are separate observations",
+    "nested": "the clusters are numbered within strata",
+    "crossed": "the same cluster may be in several strata",
+    "values": "what looks like a code for a gap, or like two units, is meant as written",
+    "population": "the table is the whole population",
+    "shift": "the unlabelled rows really lie elsewhere",
     "unchanged": "a function that is not repeatable is still the one that filled the store",
 }
 OF_A_STORE = ("unchanged",)
+OF_A_DESIGN = ("random", "blind", "independent", "nested", "crossed", "values")
 
 
 def assumed(assume: Assume, taken: Sequence[str]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from dragsim.runtime.errors import InputValueError
 
 PathLike = str | os.PathLike[str]
 
+MARKS = "to_label"  # the column by which a file of `choose` is known
 _STORE_FILE_START = re.compile(rb'{"format_version": \d+, "sha256": ')
 
 
@@ -24,7 +25,7 @@ def _own_descriptor(path: Path) -> int | None:
     return None
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Tell a device, a pipe or an open descriptor, which must be added to and not replaced."""
     if not path.exists() or path.is_dir():
         return False
@@ -64,13 +65,26 @@ def check_not_input(name: str, path: PathLike | None, inputs: Iterable[Path | No
                 raise InputValueError(name, f"{name} would overwrite the input file {path}")
 
 
+def check_not_marked(name: str, path: PathLike | None) -> None:
+    """Refuse to write over a file of `choose`, into which labels may have been typed."""
+    if path is not None and Path(path).is_file() and not is_stream(Path(path)):
+        with Path(path).open("rb") as file:
+            header = file.readline(1_000_000).replace(b"\0", b"")  # as in UTF-16
+        if re.search(rf'[,;\t|]"?{MARKS}"?[,;\t|]'.encode(), header):
+            raise InputValueError(
+                name,
+                f"{name} would overwrite {path}, a file of `choose` that may hold labels. Give "
+                "another path, or delete that file first.",
+            )
+
+
 def _obstacle(target: Path) -> str | None:
     """Say what stands in the way of writing a file, if anything does."""
     if target.is_dir():
         return "it is a folder"
     if target.exists() and not os.access(target, os.W_OK):
         return "the file is read-only"
-    if _is_stream(target):
+    if is_stream(target):
         return None
     if _belongs_to_a_store(target):
         return "it is part of a store"
@@ -93,7 +107,7 @@ def write_atomic(path: PathLike, content: str | bytes, *, replace: bool = True) 
     if replace and _belongs_to_a_store(given):
         raise InputValueError(None, f"{given} is part of a store, and must not be replaced")
     try:
-        if not _is_stream(given):
+        if not is_stream(given):
             _write_file(given.resolve(), data, replace=replace)
         elif descriptor := _own_descriptor(given):
             with os.fdopen(descriptor, "wb", closefd=False) as stream:

@@ -15,6 +15,7 @@ from dragsim.runtime.isolation import quiet
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.storage.inputs import Opened
 from dragsim.runtime.units import Execution
+from dragsim.runtime.users_code import nested
 from dragsim.simulation.conductor import Conductor
 from dragsim.simulation.precision import targets_of
 from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
@@ -203,7 +204,10 @@ def _check_factors_are_used(
 def _check_defaults(
     draw: UserFunction, methods: Mapping[str, UserFunction], metrics: list[OwnMetric]
 ) -> None:
-    named_by_draw = later_parameters(draw.function, 1).keys() & draw.keywords
+    # With **setting, it names a factor as in setting["k"].
+    code = getattr(draw.function, "__code__", None)
+    texts = [one for part in (nested(code) if code else ()) for one in part.co_consts]
+    named_by_draw = {*later_parameters(draw.function, 1), *texts}.intersection(draw.keywords)
     for name, one in methods.items():
         factors = named_by_draw.intersection(one.keywords)
         check_no_default_is_taken("methods", f"method {name!r}", one.function, factors)

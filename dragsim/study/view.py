@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dragsim.report.display import Display
 from dragsim.report.table import Column, Table, with_least_marked
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Caveat, Layout, Record, View
 from dragsim.report.words import decimals_for, number, p_value, with_error
 from dragsim.study import differences
 from dragsim.study.published import METHOD_ORDER, published
@@ -87,7 +87,8 @@ class StudyView(View[Study]):
             f"{worse}.",
         ]
         if self.result.split == "fixed":
-            notes.append('The standard errors hold for this one split; `split="fresh"` varies it.')
+            held = "The standard errors and the p-values hold for this one split"
+            notes.append(Caveat(f'{held}; `split="fresh"` varies it.'))
         return notes + self._failure_notes()
 
     def _failure_notes(self) -> list[str]:

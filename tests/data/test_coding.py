@@ -73,7 +73,7 @@ def test_unseen_categories_gaps_and_absent_columns_are_named(read_lines):
     data = read_lines(LINES)
     later = pd.DataFrame({"size": [np.nan], "city": ["Bern"], "day": ["2021-01-01"]})
     with pytest.warns(DragsimWarning) as caught:
-        assert data.transform(later).iloc[0, :2].tolist() == [2, 0]
+        assert data.transform(later).iloc[0, :2].tolist() == pytest.approx([2, np.nan], nan_ok=True)
     assert ["1 gap in size" in str(caught[0].message), "'Bern'" in str(caught[1].message)] == [
         True
     ] * 2

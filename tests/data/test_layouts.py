@@ -50,7 +50,8 @@ def test_currencies_are_not_mixed_in_a_column_or_across_files(read_column):
 def test_any_mark_for_a_gap_can_be_a_category(read_lines, read_column, mark):
     lines = ["x,y"] + [f"{i * 3 % 41}.25,{(mark, 'EU', 'AS', '')[i % 4]}" for i in range(40)]
     assert set(read_lines(lines, categorical="y").y) == {mark, "EU", "AS"}
-    assert "name its column in `categorical`" in " ".join(read_lines(lines).notes)
+    only_gap = [line for line in lines if not line.endswith(",")]
+    assert "name its column in `categorical`" in " ".join(read_lines(only_gap).notes)
     assert mark in set(read_column([mark, "EU", "AS"], categorical="c").frame["c"])
 
 

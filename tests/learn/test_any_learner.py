@@ -210,9 +210,13 @@ def test_units_do_not_matter_to_the_default_learners(data, kind):
     np.testing.assert_allclose(moved.coef_, plain.coef_, atol=2e-3)
 
 
-def test_the_default_tree_warns_of_a_column_too_fine_for_it(data):
-    with pytest.warns(DragsimWarning, match="'x1' varies too little"):
-        learn.DraggingRegressor(n_estimators=1).fit(data.X * [1, 1e-9, 1], data.y)
+@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1, 1e9)])
+def test_the_default_tree_splits_a_column_too_fine_for_its_precision(data, unit, origin):
+    fits = [
+        learn.DraggingRegressor(n_estimators=3, random_state=0).fit(X, data.X[:, 1])
+        for X in (data.X, data.X * [1, unit, 1] + [0, origin, 0])
+    ]
+    assert fits[1].feature_importances_ == pytest.approx(fits[0].feature_importances_, abs=0.01)
 
 
 def test_a_frozen_ratio_is_evaluated_on_the_rows_at_hand_or_refused(data):

@@ -84,7 +84,7 @@ def batches(store):
 
 def named(x):
     p_value = 1 + 2**-52 if x[0] > 1.5 else stats.norm.sf(x[0])
-    return {"estimate": pd.Series({"b": x[1], "a": x[0]}), "p_value": [p_value, 0.5]}
+    return {"estimate": pd.Series({"b": x[1], "a": x[0]}), "p_value": {"b": 0.5, "a": p_value}}
 
 
 def vectors(store):

@@ -10,10 +10,12 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.linear_model import SGDRegressor
+from sklearn.mixture import GaussianMixture
 
 import dragsim
 from dragsim import InputError, simulate, summarise
@@ -67,6 +69,14 @@ def test_labels_that_name_no_components_go_by_position():
     assert run({"a": series("const", "x"), "b": series("Intercept", "x")}, [0, 0])["b"].reps == 60
 
 
+def test_an_interval_without_names_follows_its_estimate():
+    def method(x):
+        ends = np.array([10, 0])
+        return {"estimate": pd.Series({"b": 10, "a": 0}), "low": ends - 1, "high": ends + 1}
+
+    assert run(method, {"a": 0, "b": 10})["method"].coverage.tolist() == [1, 1]
+
+
 def test_a_problem_refuses_other_names():
     V = pd.DataFrame(np.eye(2), ["x", "Intercept"], ["x", "Intercept"])
     with pytest.raises(InputError, match="V1 has the names x, Intercept"):
@@ -107,6 +117,8 @@ def test_a_factor_of_draw_never_takes_a_defaults_place():
         run(method, **options)
     with pytest.raises(InputError, match="metric 'loss' has the default k=1"):
         run(np.mean, metrics={"loss": lambda estimate, k=1: k}, **options)
+    with pytest.raises(InputError, match="default k=30"):
+        run(method, draw=lambda rng, **setting: setting["k"], grid={"k": 2})
     assert run({"m": functools.partial(method, k=30)}, **options)["m"].bias == 30
     assert run(method, grid={"k": 2})["method"].bias == 2
 
@@ -178,6 +190,27 @@ def test_a_level_that_is_changed_is_refused(make, who):
     }
     with pytest.raises(InputError, match="changed a level of the factor 'box'"):
         run(**calls[who], grid={"box": [make()]})
+
+
+def test_a_librarys_object_may_change_unless_the_results_do():
+    def fitted(x, level):
+        counts = np.c_[1 + (x > 0), 3 - (x > 0)]
+        return sm.GLM(counts, np.ones(4), level).fit().params[0]
+
+    found = run({"m": fitted}, tuning={"level": [sm.families.Binomial()]}, reps=5)["m"]
+    assert found == run({"m": lambda x: fitted(x, sm.families.Binomial())}, reps=5)["m"]
+
+    box = Box(SGDRegressor(warm_start=True, max_iter=2, tol=None, random_state=0))
+    with pytest.raises(InputError, match="changed a level"):
+        run(lambda x, box: box.value.fit(x[:, None], x).coef_[0], grid={"box": [box]})
+
+
+def test_a_generator_in_a_copied_level_goes_on():
+    pilot = np.arange(9.0)[:, None]
+    mixture = GaussianMixture(random_state=np.random.RandomState(0)).fit(pilot)
+    with pytest.warns(dragsim.DragsimWarning, match="generator of its own"):
+        found = run(np.mean, 4, lambda rng, law: law.sample(1)[0], grid={"law": [mixture]})
+    assert found["mean"].empirical_se == pytest.approx(pilot.std(), rel=0.3)
 
 
 def test_using_a_level_is_no_change():

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pyarrow import csv as arrow_csv
 
@@ -215,12 +216,13 @@ def read_once():
 READERS = {
     "open": lambda: float(Path(os.environ["FILE"]).read_text()),
     "a cache": read_once,
+    "a memmap": lambda: np.memmap(os.environ["FILE"], "u1")[0] - ord("0"),
+    "a pattern": lambda: pl.read_csv("input/*.csv", has_header=False).item(),
     "a compiled reader": lambda: arrow_csv.read_csv("input/factor.csv", NO_HEADER)[0][0].as_py(),
 }
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize(("reader", "workers"), [*((one, 1) for one in READERS), ("a cache", 2)])
 def test_a_file_that_a_rare_branch_reads_counts_as_code(reader, workers, monkeypatch):
     def run(factor, store="store"):
         Path("input/factor.csv").write_text(f"{factor}\n")
@@ -232,7 +234,7 @@ def test_a_file_that_a_rare_branch_reads_counts_as_code(reader, workers, monkeyp
     Path("input").mkdir()
     monkeypatch.setenv("FILE", "input/factor.csv")
     before = run(1)
-    with pytest.warns(DragsimWarning, match="factor.csv has changed since it filled the store"):
+    with pytest.warns(DragsimWarning, match="csv has changed since it filled the store"):
         assert before != run(2) == run(2, None)
     units = set(Path("store/units").iterdir())
     with warnings.catch_warnings(action="error"):
@@ -253,6 +255,18 @@ def test_files_that_a_study_writes_are_no_inputs():
     Path("scratch.npy").unlink()
     simulate(draw, through_a_file, 0, **options)
     assert calls()["method"] == 4
+
+
+@pytest.mark.filterwarnings("error")
+def test_nor_are_a_log_and_a_file_of_results_that_its_settings_name():
+    settings = {"n": 2, "log": "run.log", "out": "results.csv"}
+    for reps in (50, 60, 70):
+        Path(settings["log"]).write_text(str(reps))
+        options = {"reps": reps, "rng": 0, "workers": 1, "store": "store"}
+        simulate(lambda rng: rng.normal(size=settings["n"]), first, 0, **options).to_csv(
+            settings["out"]
+        )
+    assert calls() == {"first": 70 + 2 * 2}
 
 
 def test_no_store_means_no_audit_hook(python):

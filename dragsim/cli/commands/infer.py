@@ -39,6 +39,7 @@ def infer(
     half_width: Annotated[
         float | None, number("--half-width", "Tell how many labels this half-width needs.")
     ] = None,
+    assume: options.Assume = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     quiet: options.Quiet = False,
@@ -77,6 +78,7 @@ def infer(
             exposure=exposure,
             level=level,
             half_width=half_width,
+            assume=assume,
             rng=seed,
             workers=workers,
             progress=not quiet,

@@ -24,7 +24,11 @@ def selection(
     ] = None,
     n: Annotated[
         list[str] | None,
-        word("--n", f"Labelled rows, as in 100,400.  [default: {defaults.N_LABELED}]", "COUNTS"),
+        word(
+            "--n",
+            f"Labelled rows, as in 100,400.  [default: {defaults.N_LABELED}, or half]",
+            "COUNTS",
+        ),
     ] = None,
     unlabeled: Annotated[int, count("--unlabeled", "Unlabelled rows.")] = defaults.N_UNLABELED,
     rule: Annotated[str, word("--rule", "hard, backward, subset or soft.")] = defaults.RULE,
@@ -63,7 +67,7 @@ def selection(
             data,
             terms=terms,
             keep=keep or (),
-            n=sizes or defaults.N_LABELED,
+            n=sizes or None,
             unlabeled=unlabeled,
             c=c,
             rule=rule,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dragsim.arrays import Floats, Indices
+from dragsim.arrays import Floats, Indices, Mask
 from dragsim.data.frames import Values, as_numbers, check_dense
 from dragsim.runtime.errors import InputValueError
 
@@ -77,6 +77,7 @@ class Category:
     counts: Counter[str]  # of every category seen, the rare ones too
     ignore_case: bool
     varies: bool
+    with_labels: frozenset[str]  # the levels that a labelled row has
 
     def codes(self, column: Values) -> tuple[Indices, Counter[str]]:
         """Return each row's place in `levels`, and the categories never seen before.
@@ -91,6 +92,17 @@ class Category:
         unseen = Counter({label: counts[label] for label in counts if found[label] is None})
         codes = [fallback if one is None else places.get(one, fallback) for one in found.values()]
         return np.array(codes, dtype=np.int64)[rows], unseen
+
+    def has_no_level(self, column: Values) -> Mask:
+        """Tell the rows whose category was never seen, where no level is for such ones."""
+        rows, counts = _labels(column)
+        unseen = () if OTHER in self.levels else self.codes(column)[1]
+        return np.array([label in unseen for label in counts], dtype=bool)[rows]
+
+    def has_no_label(self, column: Values) -> Mask:
+        """Tell the rows whose category no labelled row has."""
+        is_labeled = np.array([level in self.with_labels for level in self.levels])
+        return np.asarray(~is_labeled[self.codes(column)[0]] | self.has_no_level(column))
 
 
 @dataclass(frozen=True)
@@ -237,6 +249,7 @@ def _category(
         counts=counts,
         ignore_case=ignore_case,
         varies=len(with_labels) > 1,
+        with_labels=frozenset(with_labels),
     )
 
 

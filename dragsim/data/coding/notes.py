@@ -43,7 +43,7 @@ def _category_remark(column: Category) -> str:
     return remark
 
 
-def assumed(column: Number | Category, values: Values) -> list[str]:
+def on_later_values(column: Number | Category, values: Values) -> list[str]:
     """Say what was put in the place of later rows' gaps and unseen categories."""
     if isinstance(column, Number):
         gaps = int(np.isnan(column.values(values)).sum())
@@ -52,8 +52,6 @@ def assumed(column: Number | Category, values: Values) -> list[str]:
     if not unseen:
         return []
     labels = listed([repr(label) for label in unseen], 5)
-    counts_as = OTHER if OTHER in column.levels else column.reference
     rows = counted(unseen.total(), "row")
-    return [
-        f"{column.name} has unseen categories in {rows}: {labels}. They count as {counts_as!r}."
-    ]
+    note = f"{column.name} has unseen categories in {rows}: {labels}."
+    return [note + f" They count as {OTHER!r}." * (OTHER in column.levels)]

@@ -21,6 +21,7 @@ class FileOptions:
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     missing: Sequence[str] = ()
+    assume: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

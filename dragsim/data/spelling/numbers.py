@@ -11,6 +11,9 @@ GAPS = frozenset(
     | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!"}
 )
 GAPS_AMONG_NUMBERS = frozenset({"none", "nil", "missing", "unknown"})  # elsewhere, real categories
+_DASHES = {"-", "--", "–", "—"}
+GAPS_OR_ZEROS = frozenset({"none", "nil", *_DASHES})
+GAPS_OR_CLASSES = frozenset({"na", "n/a", "n.a.", "null", *_DASHES})
 MARKS = {"point": ".", "comma": ","}
 
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"

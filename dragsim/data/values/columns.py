@@ -75,6 +75,35 @@ class ColumnReader:
             values = self._finished(column, values, reading.decimal_mark)
         return values, reading
 
+    def read_target(self, column: SheetColumn) -> Typed:
+        """Read the target. Beside other gaps, a mark such as `none` or NA may be a label."""
+        seen_before, self.marks_seen = self.marks_seen, set()
+        values, reading = self.read(column)
+        is_a_number = reading.kind == "numbers"
+        two_meanings = numbers.GAPS_OR_ZEROS if is_a_number else numbers.GAPS_OR_CLASSES
+        marks = {one for one in self.marks_seen if one.casefold() in two_meanings - self._own_marks}
+        if marks and reading.kind in ("numbers", "categories"):
+            cells = pd.Series(column.text())
+            is_marked = cells.isin(marks) & values.isna()
+            if is_marked.any() and ((values.isna() & ~is_marked).any() or self._options.unlabeled):
+                if "values" not in self._options.assume:
+                    meaning = "0" if is_a_number else "a class"
+                    raise self._sheet.fault(
+                        column,
+                        cells[is_marked].iloc[0],
+                        f"may be a gap or {meaning}, since other rows without a label are marked "
+                        "otherwise. If it is a gap, give it to `missing`. If it is "
+                        f'{meaning}, give `assume="values"`.',
+                    )
+                self.marks_seen -= marks
+                values = (
+                    values.mask(is_marked, 0.0)
+                    if is_a_number
+                    else (values.astype(object).mask(is_marked, cells).astype("category"))
+                )
+        self.marks_seen |= seen_before
+        return values, reading
+
     def _typed(self, column: SheetColumn, like: Reading) -> Typed:
         as_categories = column not in self._samples
         if not as_categories and (typed := self._ready_numbers(column, like)):
@@ -202,7 +231,14 @@ class ColumnReader:
         self.notes += self._decimal.notes(column.name, cells, mark)
         values = {cell: found[mark or "."] for cell, found in readings.items()}
         percents = [cell for cell in readings if "%" in str(cell)]
-        if 0 < len(percents) < len(readings):
+        bare = [cell for cell in readings if "%" not in str(cell) and values[cell]]
+        if percents and bare:
+            if "values" not in self._options.assume:
+                raise fault(
+                    bare[0],
+                    f"has no %, unlike {percents[0]!r}, which is {values[percents[0]]:g}. Write "
+                    'all cells alike; or, if each is meant as written, give `assume="values"`.',
+                )
             self.notes.append(
                 f"Only some cells of {column.name} have %: {percents[0]!r} was read as "
                 f"{values[percents[0]]:g}, and those without as they stand."

@@ -20,8 +20,10 @@ from dragsim.data.frames import Rows, as_pandas, as_rows, column_names, unlabele
 from dragsim.data.values import choice
 from dragsim.data.values.columns import ColumnReader, Reading
 from dragsim.report.words import listed
-from dragsim.runtime.errors import InputTypeError, InputValueError, warn
+from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.files import PathLike
+
+_LEAST_SHARED = 0.9  # of two indexes' labels, from which they may be meant as the same rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,16 @@ class SourceTable:
     options: FileOptions = field(default_factory=FileOptions)
     readings: Mapping[str, Reading] = field(default_factory=dict)  # how a file's features were read
     index: "pd.Index[Any] | None" = None  # the rows' own labels, if all came in pandas frames
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """The words of `assume` that were given with these rows."""
+        return tuple(self.options.assume)
+
+    def assuming(self, words: Sequence[str]) -> "SourceTable":
+        """Return the same rows with some more of those."""
+        every = list(dict.fromkeys([*self.assumed, *words]))
+        return replace(self, options=replace(self.options, assume=every))
 
     @property
     def from_text(self) -> set[str]:
@@ -86,8 +98,8 @@ def table_of_files(path: PathLike, target: str, options: FileOptions) -> SourceT
             column, gaps_elsewhere=marked, needs_gaps=is_target
         )
     readers = [ColumnReader(first, likes, options)]
-    typed = {column.name: readers[0].read(column) for column in likes}
-    y, y_reading = typed.pop(target_column.name)
+    typed = {column.name: readers[0].read(column) for column in columns}
+    y, y_reading = readers[0].read_target(target_column)
     parts = {name: [values] for name, (values, _) in typed.items()}
     readings = {name: reading for name, (_, reading) in typed.items()}
     notes = list(first.notes)
@@ -154,25 +166,42 @@ def table_of_arrays(X: Rows, y: ArrayLike | None, X_unlabeled: Rows | None) -> S
 
 
 def in_the_rows_order(argument: str, values: Any, index: "pd.Index[Any] | None") -> Any:
-    """Match a Series with the rows by its index, if that has exactly their distinct labels.
+    """Match a Series with the rows: by its index if both have the same labels, or else by position.
 
-    An index 0, 1, 2, … on either side may be labels or a mere count, so position then decides.
+    It is refused where the two readings differ and either may be meant, as with the index
+    0, 1, 2, …, which may hold labels or be a mere count.
     """
     if index is None or not isinstance(values, pd.Series | pd.DataFrame):
         return values
     own = values.index
-    if own.equals(index) or not (len(own) == len(index) and own.is_unique and index.is_unique):
+    if own.equals(index) or own.nlevels != index.nlevels:
         return values
-    places = own.get_indexer(index)
-    if (places < 0).any():
+    is_shared = index.isin(own)
+    if not is_shared.all() and min(is_shared.mean(), own.isin(index).mean()) < _LEAST_SHARED:
         return values
-    by_index: Any = values.iloc[places]
-    if not any(one.equals(pd.RangeIndex(len(one))) for one in (own, index)):
-        return by_index
-    if not by_index.set_axis(own).equals(values):
-        warn(
-            f"{argument} is matched with the rows by position, but its index has them in another "
-            "order. To follow the index, reindex it by that of the rows"
-            + ("." if argument == "y" else ", or name a column of theirs.")
-        )
-    return values
+    by_position = values.reset_index(drop=True)
+    is_a_count = [one.equals(pd.RangeIndex(len(one))) for one in (own, index)]
+    if is_a_count[0] and _are_counts(index):
+        return values
+    if own.is_unique:
+        by_index: Any = values.iloc[own.get_indexer(index[is_shared])]
+        if is_shared.all() and index.is_unique and not any(is_a_count):
+            return by_index
+        if by_position[is_shared].equals(by_index.set_axis(np.flatnonzero(is_shared))):
+            return values
+    elif (own == index)[is_shared].all() or len(by_position.drop_duplicates()) == 1:
+        return values
+    raise InputValueError(
+        argument,
+        f"{argument} has the rows in another order by its index than by position, and either may "
+        f"be meant. To follow the index, give {argument}.reindex(...) with the index of the rows. "
+        f"To follow the order, give {argument}.to_numpy().",
+    )
+
+
+def _are_counts(index: "pd.Index[Any]") -> bool:
+    """Tell 0, 1, 2, … that starts anew for each of several frames."""
+    if index.dtype.kind not in "iu":
+        return False
+    labels = index.to_numpy()
+    return bool(labels[0] == 0 and ((np.diff(labels) == 1) | (labels[1:] == 0)).all())

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from dragsim import defaults
 from dragsim.data.frames import Rows
-from dragsim.data.gathering import CHANCES, gathered
+from dragsim.data.gathering import CHANCES, check_no_repeats, gathered
 from dragsim.data.sample import Data
 from dragsim.learn.assessment import snippet, verdict
-from dragsim.learn.assessment.rho import Coefficient, WorkingFit, working_fit
+from dragsim.learn.assessment.rho import Coefficient, WorkingFit, complete_rows, working_fit
 from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison
 from dragsim.learn.dragging.learners import LearnerChoice
 from dragsim.learn.inference.two_samples import TwoSampleResult
@@ -31,6 +31,7 @@ from dragsim.learn.sampling.shift import Shift, compare_samples
 from dragsim.learn.terms.target import Target, coded_target
 from dragsim.report.result import view_of
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume, assumed
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
 from dragsim.runtime.units import Execution
@@ -142,6 +143,7 @@ def assess(
     rng: Seed = 0,
     workers: int | None = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Assessment:
     """Tell whether unlabelled rows would help, and by how much.
 
@@ -153,7 +155,7 @@ def assess(
     Parameters
     ----------
     X : array or DataFrame of shape (n, d), or what `read_data` returns
-        Text, dates and gaps are coded as `read_data` describes.
+        Text, dates and gaps are coded as `read_data` describes. The model takes complete rows.
     y : array of shape (n,)
         Rows with a missing target are unlabelled.
     X_unlabeled : array or DataFrame of shape (N, d), optional
@@ -170,6 +172,8 @@ def assess(
         Processes for the folds. By default one for a small job, and otherwise one for each core.
     progress : bool
         Whether a long run shows a progress bar, on a terminal.
+    assume : {"blind", "independent", "values"} or a sequence of them, optional
+        As in `infer`.
 
     Returns
     -------
@@ -195,12 +199,13 @@ def assess(
     check_ratio(ratio)
     bags = checks.integer("bags", bags, at_most=MAX_BAGS)
     seed = resolve_seed(rng)
-    data = _gathered(X, y, X_unlabeled)
+    data = _gathered(X, y, X_unlabeled, assumed(assume, ("blind", "independent", "values")))
     X = np.ascontiguousarray(data.X)
     U = np.ascontiguousarray(data.X_unlabeled)
     target = coded_target(data.y, task)
     classes = bool(target.classes)
     chosen = learner_for(target, learner)
+    complete = complete_rows(data)
 
     small_job = chosen.name != "forest" and (50 * len(X) + len(U)) * X.shape[1] < SMALL_JOB
     if workers is None and small_job:
@@ -212,15 +217,17 @@ def assess(
     names = list(data.X.columns)
     with isolated():
         predictor = predictor_for(data, None, seed, workers, progress)
-        fit = working_fit(predictor, target)
+        fit = working_fit(predictor, target, complete)
         shift = compare_samples(X, U, names, predictor.sampling, stream(seed, SHIFT_STREAM))
 
     code = None
     if winner := verdict.better_predictor(losses):
-        code = snippet.for_prediction(data.source, problem, winner.method)
+        code = snippet.for_prediction(data, problem, winner.method)
     slope = verdict.sharper_coefficient(fit, shift)
     if slope or verdict.sharper_mean(fit, shift):
-        estimates = snippet.for_estimates(data, target, seed, model=slope is not None)
+        estimates = snippet.for_estimates(
+            data, target, seed, model=slope is not None, has_gaps=not complete.all()
+        )
         code = f"{estimates}\n\n{code}" if code else estimates
     return Assessment(
         data=data,
@@ -234,11 +241,15 @@ def assess(
         ratio=ratio if isinstance(ratio, str) else type(ratio).__name__,
         bags=bags,
         seed=seed,
+        assumed=data.assumed,
     )
 
 
-def _gathered(X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None) -> Data:
-    data = gathered(X, y, X_unlabeled)
+def _gathered(
+    X: Rows | Data, y: ArrayLike | None, X_unlabeled: Rows | None, assume: tuple[str, ...]
+) -> Data:
+    data = gathered(X, y, X_unlabeled, assume=assume)
+    check_no_repeats(data)
     if data.table.sources[0].find(CHANCES):
         message = (
             f"assess cannot follow a sampling design, and these rows have one in {CHANCES}: "

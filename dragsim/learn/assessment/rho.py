@@ -8,7 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from dragsim import defaults
-from dragsim.arrays import Floats, Indices
+from dragsim.arrays import Floats, Indices, Mask
+from dragsim.data.coding.coding import Number
+from dragsim.data.sample import Data
 from dragsim.learn.estimates.estimate import Gain
 from dragsim.learn.inference.means import mean
 from dragsim.learn.inference.models import coefficients
@@ -18,7 +20,12 @@ from dragsim.learn.predictor.blend import Predictor
 from dragsim.learn.predictor.outcomes import Outcome
 from dragsim.learn.terms.target import Target
 from dragsim.learn.terms.terms import INTERCEPT, design_of
+from dragsim.learn.terms.variables import variable
 from dragsim.runtime.errors import InputValueError
+
+# Labels that lack the extreme rows overstate ρ, and understate its error too. With this factor on
+# the lower margin, the interval covers over 90% on Gaussian x, and without it 83%.
+_DOWNWARDS = 1.75
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,19 @@ class WorkingFit:
     collinear: tuple[str, ...]
     separations: tuple[Separation, ...]
     explained: float  # the highest held-out R² of the predictions
+    complete: Mask  # the rows that the model describes
 
 
-def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
+def complete_rows(data: Data) -> Mask:
+    """Tell the rows without a gap among their numbers, the labelled ones first."""
+    complete = np.ones(len(data.X) + len(data.X_unlabeled), dtype=bool)
+    for one in data.coding.columns:
+        if isinstance(one, Number):
+            complete &= ~np.isnan(variable(data, "X", one.name).values)
+    return complete
+
+
+def working_fit(predictor: Predictor, target: Target, complete: Mask) -> WorkingFit:
     """Do what `infer` does for the mean, and for the model with every column as a term."""
     X = predictor.X
     U = predictor.U
@@ -70,15 +87,23 @@ def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
     prefixes = [f"{label}: " for label in target.classes] if len(outcomes) > 1 else [""]
     mean_names = [f"share of {label}" for label in target.classes[-len(outcomes) :]] or ["mean"]
 
-    centre = X.mean(axis=0)
-    sd = np.sqrt((n * X.var(axis=0) + len(U) * U.var(axis=0)) / (n + len(U)))
-    standard = (X - centre) / sd
-    columns = glm.independent_columns(standard)
-    has_model = n >= len(columns) + 1 + glm.SPARE_ROWS
-    terms = [*(predictor.names[j] for j in columns), INTERCEPT]
+    rows = np.vstack([X, U])
+    rows[~complete] = np.nan
+    ours = rows[:n][complete[:n]]
+    has_model = len(ours) > glm.SPARE_ROWS
+    if has_model:
+        centre = ours.mean(axis=0)
+        parts = [one for one in (ours, rows[n:][complete[n:]]) if len(one)]
+        sd = np.sqrt(sum(len(one) * one.var(axis=0) for one in parts) / complete.sum())
+        sd[sd <= 1e-14 * np.abs(centre)] = np.inf
+        standard = (ours - centre) / sd
+        columns = glm.independent_columns(standard)
+        has_model = 0 < len(columns) <= len(ours) - 1 - glm.SPARE_ROWS
+        terms = [*(predictor.names[j] for j in columns), INTERCEPT]
     design = None
     with contextlib.suppress(InputValueError):  # a model that `infer` refuses gets no promise
-        design, _, _ = design_of(predictor.names, list(np.vstack([X, U]).T), n)
+        design, _, _ = design_of(predictor.names, list(rows.T), n)
+    del rows
 
     gains = {}
 
@@ -98,18 +123,24 @@ def working_fit(predictor: Predictor, target: Target) -> WorkingFit:
         means.append(reported(mean_name, one.plain.estimate, one.gain))
         if not has_model:
             continue
-        model = WorkingModel.fit(family, standard, y, columns)
+        model = WorkingModel.fit(family, standard, y[complete[:n]], columns)
         if model.separation and model.separation not in separations:
             separations.append(model.separation)
         by_term = {}
         if design is not None:
-            found = coefficients(family, design, outcome, defaults.LEVEL)
+            found = coefficients(family, design, outcome.only(complete), defaults.LEVEL)
             by_term = {one.name: one.gain for one in found.estimates}
         for term, estimate in zip(terms, _to_units(centre, sd, columns) @ model.coef, strict=True):
             slopes.append(reported(prefix + term, float(estimate), by_term.get(term, Gain())))
     collinear = [name for j, name in enumerate(predictor.names) if has_model and j not in columns]
     return WorkingFit(
-        tuple(means), tuple(slopes), gains, tuple(collinear), tuple(separations), explained
+        tuple(means),
+        tuple(slopes),
+        gains,
+        tuple(collinear),
+        tuple(separations),
+        explained,
+        complete,
     )
 
 
@@ -125,7 +156,8 @@ def coefficient(name: str, estimate: float, gain: Gain, n: int, N: int) -> Coeff
     """Return an estimate with its gain, and the interval of ρ by the delta method."""
     margin = ndtri(0.975) * gain.log_se
     undetectable = crossfit.GATE**2 / n  # a share too small for these labels to show
-    low = max(gain.rho - gain.unseen, 0) * math.exp(-margin) / (1 + undetectable + gain.missed)
+    low = max(gain.rho - gain.unseen, 0) * math.exp(-_DOWNWARDS * margin)
+    low /= 1 + undetectable + 2 * gain.missed
     high = min(gain.rho * math.exp(min(margin, 700)), 1.0)
     extra_rows = float(min(n / gain.rho_effective - n, N))
     return Coefficient(name, estimate, gain.rho, low, high, gain.rho_effective, extra_rows)

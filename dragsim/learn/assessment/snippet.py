@@ -17,26 +17,31 @@ _PIPELINE_IMPORTS = (
 )
 
 
-def for_estimates(data: Data, target: Target, seed: int, *, model: bool) -> str:
+def for_estimates(data: Data, target: Target, seed: int, *, model: bool, has_gaps: bool) -> str:
     """Return the calls of `infer` that give the mean, and the model if that gains too."""
-    rows = (
-        "X, y, U"
-        if data.y.dtype.kind not in "fiub" or not target.classes
-        else "X, y.astype(str), U"
-    )
+    y = "y" if data.y.dtype.kind not in "fiub" or not target.classes else "y.astype(str)"
     options = f", rng={seed}" if seed else ""
+    options += f", assume={list(data.assumed)}" if data.assumed else ""
+    source = data.source or "assessment.data"
     lines = [
         f"from dragsim.learn import {'infer, read_data' if data.source else 'infer'}",
-        f"X, y, U = {data.source or 'assessment.data'}",
-        f"mean = infer({rows}{options})",
+        f"X, y, U = data = {source}" if has_gaps and model else f"X, y, U = {source}",
+        f"mean = infer(X, {y}, U{options})",
     ]
     if model:
         family = family_of(classes=bool(target.classes)).name
-        lines.append(f'model = infer({rows}, terms=list(X), family="{family}"{options})')
+        rows = f"X, {y}, U, terms=list(X)"
+        if has_gaps:  # which X has filled in
+            names = [one.name for one in data.coding.columns]
+            rows = f"data.frame[terms], {y}.to_numpy(), data.frame_unlabeled[terms], terms=terms"
+            lines.append(f"terms = {names}")
+        elif data.left_out:
+            rows = f"X, {y}, U, terms={list(data.X)}"
+        lines.append(f'model = infer({rows}, family="{family}"{options})')
     return "\n".join(lines)
 
 
-def for_prediction(source: str | None, problem: CrossValidation, method: str) -> str:
+def for_prediction(data: Data, problem: CrossValidation, method: str) -> str:
     """Return code that fits DR-SSL or dragging, with the learner tuned on all labelled rows."""
     comparison = problem.comparison
     with isolated():
@@ -59,15 +64,18 @@ def for_prediction(source: str | None, problem: CrossValidation, method: str) ->
         options += f", n_estimators={comparison.bags}"
         if comparison.classes:
             options += ', voting="hard"'
-    return _lines(imports, source, learner, wrapper, options)
+    return _lines(imports, data, learner, wrapper, options)
 
 
-def _lines(imports: list[str], source: str | None, learner: str, wrapper: str, options: str) -> str:
+def _lines(imports: list[str], data: Data, learner: str, wrapper: str, options: str) -> str:
+    source = data.source
+    kept = list(data.X)
     names = f"{wrapper}, read_data" if source else wrapper
     lines = [
         *imports,
         f"from dragsim.learn import {names}",
         f"X, y, U = {source or 'assessment.data'}",
+        *([f"X, U = X[{kept}], U[{kept}]"] if source and data.left_out else []),
         f"learner = {learner}",
         f"model = {wrapper}(learner, {options})",
         "model.fit(X, y, X_unlabeled=U)",

@@ -14,9 +14,10 @@ from dragsim.learn.estimates.allowances import HANDFUL
 from dragsim.learn.inference.view import why_no_gain
 from dragsim.learn.models.glm import family_of
 from dragsim.learn.predictor.held_out import FOLDS, Loss, baseline, margin
+from dragsim.learn.terms.terms import on_incomplete_rows
 from dragsim.report import escape, style
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Caveat, Layout, Record, View
 from dragsim.report.words import listed, number, p_value, to_error
 from dragsim.traits import TRAITS
 
@@ -62,6 +63,8 @@ def _wrapped(name: str) -> str:
 
 class AssessmentView(View[Assessment]):
     """Each coefficient's ρ, the held-out losses, and the verdict."""
+
+    has_caveats_in_rows = True
 
     def records(self) -> list[Record]:
         blank = dict.fromkeys(field.name for kind in (Coefficient, Loss) for field in fields(kind))
@@ -175,15 +178,18 @@ class AssessmentView(View[Assessment]):
         """Return sentences on the task, and on what limits the coefficients."""
         found = self.result
         remarks = [self._task_sentence()]
+        if not found.fit.complete.all():
+            remarks.append(on_incomplete_rows(found.fit.complete, found.labeled))
         if not found.coefficients:
+            complete = found.fit.complete[: found.labeled].sum()
             remarks.append(
                 f"The model cannot be fitted: {found.data.X.shape[1]:,} columns are too many for "
-                f"{found.labeled:,} labelled rows. Choose fewer with `features`."
+                f"{complete:,} labelled rows. Choose fewer with `features`."
             )
         if found.fit.collinear:
             why = "constant, or collinear with earlier columns, among the labelled rows"
             remarks.append(f"No coefficient for {listed(found.fit.collinear)}: {why}.")
-        return remarks + [_SEPARATION[str(kind)] for kind in found.fit.separations]
+        return remarks + [Caveat(_SEPARATION[str(kind)]) for kind in found.fit.separations]
 
     def _task_sentence(self) -> str:
         target = self.result.target
@@ -201,14 +207,13 @@ class AssessmentView(View[Assessment]):
         shift = self.result.shift
         if not shift.detected:
             return f"The two samples look like one distribution (p = {shift.p_value:.2g})."
-        where = f", most of all in {shift.column}" if shift.column else ""
         sentence = (
-            f"The two samples differ (p = {shift.p_value:.2g}){where}. The held-out loss is "
+            f"The two samples differ (p = {shift.p_value:.2g}){shift.where}. The held-out loss is "
             "measured on labelled rows, so it cannot show a gain on the unlabelled ones."
         )
         if self.result.ratio == "calibrated":
             sentence += ' `ratio="kulsif"` is better suited to a shift.'
-        return sentence
+        return Caveat(sentence)
 
     def verdict(self) -> str:
         """Return the verdict, which claims a gain only where the evidence shows one."""

@@ -1,7 +1,7 @@
 """Choose the rows to label next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,26 +15,31 @@ from dragsim.data.gathering import (
     CHANCES,
     DESIGN,
     EARLIER_CHANCES,
-    MARKS,
     MIN_LABELED,
+    OF_OPTIONS,
     ROUNDS,
     is_of_choose,
     source_table,
 )
+from dragsim.data.overwriting import ResultOnRows
 from dragsim.data.sample import Data
+from dragsim.data.values.table import SourceTable
 from dragsim.learn.choosing.priorities import priorities
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.predictor.blend import predictor_for
+from dragsim.learn.predictor.held_out import SHIFT_STREAM
 from dragsim.learn.sampling.declared import Declared, DesignArgument, declared
-from dragsim.learn.sampling.record import UNNAMED, Record, design_text
+from dragsim.learn.sampling.record import UNNAMED, Record
 from dragsim.learn.sampling.sampled import sampled
+from dragsim.learn.sampling.shift import checked_shift
 from dragsim.learn.terms.target import checked_family
 from dragsim.learn.terms.terms import terms_of
-from dragsim.report.result import Result
+from dragsim.report.result import write_text
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import OF_A_DESIGN, Assume, assumed
 from dragsim.runtime.errors import InputValueError
-from dragsim.runtime.files import PathLike, check_not_input, write_atomic
+from dragsim.runtime.files import MARKS, PathLike
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
 from dragsim.weights import inclusion_chances
 
@@ -43,7 +48,7 @@ _UNIFORM = 0.25  # the part of the labels that is spread evenly, so that no weig
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Choice(Result):
+class Choice(ResultOnRows):
     """What `choose` found.
 
     Attributes
@@ -53,8 +58,9 @@ class Choice(Result):
     probability : ndarray
         Each row's chance of having a label after this round, the labelled rows first.
     frame : DataFrame
-        All rows in their own columns and order, with ``to_label`` (1 or 0), ``label_probability``
-        and ``label_round``; if they apply, also ``earlier_probability`` and ``label_design``.
+        All rows in their own columns and order, with ``to_label`` (1 or 0), ``label_probability``,
+        ``label_round`` and ``label_design``. If they apply, it also has ``earlier_probability``,
+        and a column such as ``label_cluster`` for a design that was given as values.
         ``to_csv`` writes it. Fill in the marked rows for `infer`.
 
     Examples
@@ -63,8 +69,8 @@ class Choice(Result):
     >>> from dragsim.learn import choose
     >>> X = np.random.default_rng(0).normal(size=(1000, 1))
     >>> choice = choose(X[:50], X[:50, 0] > 0, X[50:], count=100)
-    >>> list(choice.frame), int(choice.frame["to_label"].sum())
-    (['x0', 'y', 'to_label', 'label_probability', 'label_round'], 100)
+    >>> list(choice.frame)[:4], int(choice.frame["to_label"].sum())
+    (['x0', 'y', 'to_label', 'label_probability'], 100)
     """
 
     view_name = "dragsim.learn.choosing.view:ChoiceView"
@@ -116,25 +122,28 @@ class Choice(Result):
         added = {MARKS: self.marked.astype(int), CHANCES: record.chances, ROUNDS: record.rounds}
         if record.earlier is not None:
             added[EARLIER_CHANCES] = record.earlier
+        for option, column in OF_OPTIONS.items():
+            if record.design.get(option) == column:
+                added[column] = self.design.values[option]
         frame = frame.drop(columns=[name for name in frame if is_of_choose(str(name))])
         frame = frame.assign(**{name: values[is_kept] for name, values in added.items()})
-        return frame.assign(**{DESIGN: design_text(record.design)}) if record.design else frame
+        return frame.assign(**{DESIGN: record.text})
 
-    def _inputs(self) -> list[Path | None]:
-        return [sheet.path for sheet in self.design.table.sources]
+    @property
+    def _table(self) -> SourceTable:
+        return self.design.table
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """Return `frame`, with the separator and decimal mark of the user's file.
 
-        Text that a spreadsheet would run gets a leading apostrophe. No input is overwritten.
+        Text that a spreadsheet would run gets a leading apostrophe. No labels are overwritten.
         """
-        check_not_input("path", path, self._inputs())
         table = self.design.table
         text = own_rows.as_csv(
             self.frame.astype({ROUNDS: "Int64"}), Path(path or "").suffix, table.sources[0], table
         )
         if path is not None:
-            write_atomic(path, text)
+            write_text(self, path, text)
         return text
 
 
@@ -155,6 +164,7 @@ def choose(
     rng: Seed = 0,
     workers: int | None = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Choice:
     """Choose which rows to label next, at random and with known chances.
 
@@ -174,7 +184,7 @@ def choose(
         The number of rows to choose.
     terms, family
         The model that you will ask `infer` for. Without one, the rows serve the mean or the shares.
-    cluster, probability, strata, weights, exposure, predictor, rng, workers, progress
+    cluster, probability, strata, weights, exposure, predictor, rng, workers, progress, assume
         As in `infer`. They describe the labels so far; rows are always chosen one by one.
 
     Returns
@@ -203,7 +213,7 @@ def choose(
     family = checked_family(family, terms, exposure)
     seed = resolve_seed(rng)
     design = declared(
-        source_table(X, y, X_unlabeled),
+        source_table(X, y, X_unlabeled, assumed(assume, OF_A_DESIGN)),
         cluster=cluster,
         probability=probability,
         strata=strata,
@@ -221,17 +231,29 @@ def choose(
         order = np.concatenate([rows.data.labeled_rows, rows.data.unlabeled_rows])
         is_kept = ~rows.data.copies
         remarks = [*rows.data.notes, *rows.notes, rows.assumption()]
+        with isolated():
+            shift = checked_shift(rows, stream(seed, SHIFT_STREAM))
+        remarks += [shift.warning] if shift.detected else []
+    if design.record is not None and design.record.lacks_rows(order):
+        message = "rows have been deleted or added since `choose` wrote this file: give it whole"
+        raise InputValueError(None, message)
     is_open = np.isnan(design.rounds[order])
     if count > is_open.sum():
         message = f"count is {count:,}, but only {is_open.sum():,} rows are left to choose from"
         raise InputValueError("count", message)
 
     priority = np.ones(len(order))
-    if rows is None or (terms is not None and y_so_far.nunique() < 2):
+    if (
+        rows is None
+        or not rows.data.coding.columns
+        or (terms is not None and y_so_far.nunique() < 2)
+    ):
         purpose = "a random sample"
-        why = "there are too few labels" if rows is None else "all labels so far are alike"
-        remarks = [*remarks, f"The rows were chosen at random, since {why} to learn from."]
+        why = "there are too few labels"
         if rows is not None:
+            why = "all labels so far are alike" if rows.data.coding.columns else "no column is left"
+        remarks = [*remarks, f"The rows were chosen at random, since {why} to learn from."]
+        if rows is not None and terms is not None:
             terms_of(rows.data, terms)  # a misspelt one is still refused
     else:
         purpose = "the mean" if terms is None else "the mean and the model's slopes"
@@ -242,7 +264,11 @@ def choose(
     chosen = np.zeros(len(table.target), dtype=bool)
     chosen[order[is_open][_drawn(q[is_open], stream(seed, _DRAW_STREAM))]] = True
     record = _next_record(design, order, q, chosen)
-    return Choice(design, record, chosen, is_kept, purpose, tuple(remarks), seed)
+    counts = np.bincount(record.rounds[is_kept & record.asked].astype(int)).tolist()
+    record = replace(record, rows=int(is_kept.sum()), counts=tuple(counts), assumed=table.assumed)
+    return Choice(
+        design, record, chosen, is_kept, purpose, tuple(remarks), seed, assumed=table.assumed
+    )
 
 
 def _next_record(design: Declared, order: Indices, q: Floats, chosen: Mask) -> Record:
@@ -258,6 +284,10 @@ def _next_record(design: Declared, order: Indices, q: Floats, chosen: Mask) -> R
     chances[order] = np.minimum(earlier[order] + (1 - earlier[order]) * q, 1)
 
     options = {option: column.name or UNNAMED for option, column in design.columns.items()}
+    for option in OF_OPTIONS.keys() & options.keys():  # the file gets a column of those values
+        is_joined = option == "cluster" and "nested" in design.table.assumed
+        if options[option] == UNNAMED or is_joined or is_of_choose(options[option]):
+            options[option] = OF_OPTIONS[option]
     if design.record is None:  # whatever was asked for so far counts as the first labels
         rounds = np.where(chosen, 1, 0 * design.rounds)
         if is_of_choose(options.get("probability", "")):

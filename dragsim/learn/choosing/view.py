@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dragsim.data.gathering import CHANCES, MARKS
+from dragsim.data.gathering import CHANCES
 from dragsim.learn.choosing.choose import Choice
-from dragsim.learn.sampling.record import UNNAMED
 from dragsim.report import style
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Layout, Record, View
 from dragsim.report.words import counted, number
+from dragsim.runtime.files import MARKS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,12 +56,6 @@ class ChoiceView(View[Choice]):
             f"in no other. Keep all rows and columns, and give them to `infer`, which finds the "
             f"chances in {CHANCES}."
         )
-        if again := [
-            f"`{option}`"
-            for option in ("cluster", "weights", "exposure")
-            if found.record.design.get(option) == UNNAMED
-        ]:
-            step += f" Give it {' and '.join(again)} again."
         return [*notes, step]
 
     def layout(self) -> Layout:

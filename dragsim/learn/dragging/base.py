@@ -12,9 +12,11 @@ from dragsim.arrays import Floats, Targets
 from dragsim.data.frames import Rows
 from dragsim.learn.models.inputs import sample_weights
 from dragsim.learn.models.protocols import DensityRatio, Estimator
+from dragsim.learn.models.scaling import check_same_scale
 from dragsim.learn.models.wrapping import check_classifier, inherit_input_tags
 from dragsim.learn.ratios.base import normalised
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio, fitted_ratio
+from dragsim.runtime.assumptions import Assume, assumed
 from dragsim.runtime.errors import InputTypeError
 from dragsim.weights import effective_count
 
@@ -26,6 +28,7 @@ class Weighted(BaseEstimator):  # type: ignore[misc]
     _default: ClassVar[type[Estimator]]
     estimator: Estimator | None
     ratio: RatioChoice | None
+    assume: Assume
 
     def _learner(self) -> Estimator:
         return self._default() if self.estimator is None else self.estimator
@@ -44,7 +47,10 @@ class Weighted(BaseEstimator):  # type: ignore[misc]
             check_ratio(self.ratio)
         self.ratio_: DensityRatio | None = None
         ratios = np.ones(len(y))
+        is_shifted = "shift" in assumed(self.assume, ["shift"])
         if U is not None and self.ratio is not None:
+            if not is_shifted:
+                check_same_scale(X, U)
             self.ratio_, ratios = fitted_ratio(self.ratio, X, y, U, classes=is_classifier(self))
         self.weights_ = ratios if sample_weight is None else normalised(ratios * given, len(y))
         self.effective_sample_size_ = effective_count(self.weights_)

@@ -15,6 +15,7 @@ from dragsim.learn.models import inputs
 from dragsim.learn.models.protocols import Estimator
 from dragsim.learn.models.weighting import fit_weighted, takes_weights
 from dragsim.learn.ratios.choice import RatioChoice
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import InputTypeError
 
 
@@ -24,9 +25,11 @@ class _DensityRatio(Weighted):
         estimator: Estimator | None = None,
         *,
         ratio: RatioChoice | None = defaults.PAPER_RATIO,
+        assume: Assume = None,
     ) -> None:
         self.estimator = estimator
         self.ratio = ratio
+        self.assume = assume
 
     def fit(
         self,
@@ -101,6 +104,8 @@ class DensityRatioRegressor(RegressorMixin, _DensityRatio):  # type: ignore[misc
     ratio : {"kulsif", "loglinear", "calibrated"}, object or None
         The density ratio. An object needs ``fit(X, y, X_unlabeled=U)`` and ``weights_``.
         None gives the plain method, even if it is handed unlabelled rows.
+    assume : {"shift"}, optional
+        That the unlabelled rows really lie elsewhere, and have not merely missed a scaler.
 
     Attributes
     ----------

@@ -12,13 +12,15 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import gen_even_slices
 from sklearn.utils.parallel import Parallel, delayed
 
 from dragsim import defaults
 from dragsim.arrays import Floats, Indices, RunningMoments, Targets
-from dragsim.data.frames import Rows, column_names, columns_of, take
+from dragsim.data.frames import Rows, columns_of, take
 from dragsim.learn.dragging.bags import BagFitter, draw_bag
 from dragsim.learn.dragging.base import Weighted
 from dragsim.learn.models import inputs, wrapping
@@ -26,6 +28,7 @@ from dragsim.learn.models.copies import check_not_pairwise, warn_of_distinct_row
 from dragsim.learn.models.protocols import Estimator, RandomState
 from dragsim.learn.ratios.choice import RatioChoice
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import DragsimWarning
 
 MAX_MEMBERS = 1_000_000
@@ -44,6 +47,7 @@ class _Dragging(Weighted):
         oob_score: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        assume: Assume = None,
     ) -> None:
         self.estimator = estimator
         self.ratio = ratio
@@ -52,6 +56,7 @@ class _Dragging(Weighted):
         self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.assume = assume
 
     def fit(
         self,
@@ -78,9 +83,10 @@ class _Dragging(Weighted):
         X, y, U = inputs.fit_inputs(self, X, y, X_unlabeled)
         count = checks.integer("n_estimators", self.n_estimators, at_most=MAX_MEMBERS)
         self._bag_size = _bag_size(self.max_samples, len(y))
-        check_not_pairwise("estimator", self._learner())
-        if self.estimator is None:
-            _warn_if_too_fine_for_a_tree(X)
+        learner = self._learner()
+        check_not_pairwise("estimator", learner)
+        if self.estimator is None and _is_too_fine_for_a_tree(X):
+            learner = make_pipeline(StandardScaler(), learner)
         for name in ("oob_score_", "oob_prediction_"):
             if hasattr(self, name):  # from an earlier fit
                 delattr(self, name)
@@ -89,7 +95,7 @@ class _Dragging(Weighted):
 
         self._seeds = wrapping.draw_seeds(self.random_state, count)
         fitter = BagFitter(  # steps 2 and 3
-            self._learner(),
+            learner,
             X,
             y,
             self.weights_,
@@ -124,7 +130,10 @@ class _Dragging(Weighted):
     @property
     def feature_importances_(self) -> Floats:
         """The mean of the members' importances, if they have any."""
-        return wrapping.mean_attribute(self._whole_members(), "feature_importances_")
+        members = self._whole_members()
+        if self.estimator is None:  # the default tree may have a scaler before it
+            members = [one[-1] if isinstance(one, Pipeline) else one for one in members]
+        return wrapping.mean_attribute(members, "feature_importances_")
 
     def _whole_members(self) -> list[Estimator]:
         """Return the members, but for classifiers whose bags lacked a class."""
@@ -195,18 +204,13 @@ class _Dragging(Weighted):
         return float(r2_score(y, outputs))
 
 
-def _warn_if_too_fine_for_a_tree(X: Rows) -> None:
-    """Warn of a column that a tree, which rounds to 7 digits, would see as constant."""
+def _is_too_fine_for_a_tree(X: Rows) -> bool:
+    """Tell that a tree, which rounds to 7 digits, would see under 1,000 values in some column."""
     if len(X.shape) != 2 or sparse.issparse(X):
-        return
-    for name, column in zip(column_names(X), columns_of(X), strict=True):
-        if column.dtype.kind not in "fi" or pd.isna(column).all():
-            continue
-        low = float(np.nanmin(column))
-        high = float(np.nanmax(column))
-        if 0 < high - low < 1e-6 * max(1, abs(high)):
-            message = f"column {name!r} varies too little for a tree to split it: standardise it"
-            warnings.warn(message, DragsimWarning, stacklevel=3)
+        return False
+    numbers = [one for one in columns_of(X) if one.dtype.kind in "fi" and not pd.isna(one).all()]
+    ends = [(float(np.nanmin(one)), float(np.nanmax(one))) for one in numbers]
+    return any(0 < high - low < 1e-4 * max(1, abs(high)) for low, high in ends)
 
 
 def _bag_size(max_samples: float | None, n: int) -> int:
@@ -227,7 +231,8 @@ class DraggingRegressor(RegressorMixin, _Dragging):  # type: ignore[misc]
     ----------
     estimator : regressor, optional
         Any learner: it receives resampled rows, and no weights. If it has a ``cv``, all copies of
-        a row stay in one fold. By default ``DecisionTreeRegressor()``.
+        a row stay in one fold. By default ``DecisionTreeRegressor()``, with a scaler before it
+        if a column varies too little for its single precision.
     ratio : {"kulsif", "loglinear", "calibrated"}, object or None
         The density ratio. An object needs ``fit(X, y, X_unlabeled=U)`` and ``weights_``.
         None gives the plain method, even if it is handed unlabelled rows.
@@ -241,6 +246,8 @@ class DraggingRegressor(RegressorMixin, _Dragging):  # type: ignore[misc]
         joblib's number of jobs. It does not affect the result.
     random_state : int, RandomState or Generator, optional
         For the bags, and for each member's own ``random_state``.
+    assume : {"shift"}, optional
+        That the unlabelled rows really lie elsewhere, and have not merely missed a scaler.
 
     Attributes
     ----------
@@ -319,6 +326,7 @@ class DraggingClassifier(ClassifierMixin, _Dragging):  # type: ignore[misc]
         oob_score: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        assume: Assume = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -328,6 +336,7 @@ class DraggingClassifier(ClassifierMixin, _Dragging):  # type: ignore[misc]
             oob_score=oob_score,
             n_jobs=n_jobs,
             random_state=random_state,
+            assume=assume,
         )
         self.voting = voting
 

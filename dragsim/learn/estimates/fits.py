@@ -81,7 +81,7 @@ def three_fits(family: Family, design: ModelRows, outcome: Outcome) -> ThreeFits
     coef[-1] += np.log(unit)  # log(unit·μ) = log(unit) + η
     errors = plain.errors()
     separated_rows = len(y) - len(plain.rows)
-    can_correct = outcome.sampling.has_all_rows and not separated_rows
+    can_correct = outcome.sampling.may_correct and not separated_rows
     control = _control(family, design, m, plain) if can_correct else None
     cautions = _cautions(plain, errors, y)
     return ThreeFits(coef, errors, control, plain.basis.estimable, cautions, separated_rows)

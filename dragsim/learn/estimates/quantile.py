@@ -75,7 +75,7 @@ def quantile(tau: float, y: Floats, of_scores: Outcome, level: float) -> Summary
         return np.asarray(ndtr((score - m) / sigma))
 
     chances = np.column_stack([below(one) for one in thresholds])
-    control = _control(is_below, chances, sampling) if sampling.has_all_rows else None
+    control = _control(is_below, chances, sampling) if sampling.may_correct else None
     after = best_correction(errors, control, np.array([not thin]))
     best, df = plain, plain_df
     if after.weight[0]:

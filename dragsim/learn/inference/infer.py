@@ -18,9 +18,10 @@ from dragsim.learn.predictor.blend import predictor_for
 from dragsim.learn.predictor.held_out import SHIFT_STREAM
 from dragsim.learn.sampling.declared import DesignArgument, declared
 from dragsim.learn.sampling.sampled import OPTIONS, sampled
-from dragsim.learn.sampling.shift import shift_of
+from dragsim.learn.sampling.shift import checked_shift
 from dragsim.learn.terms.target import checked_family
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import OF_A_DESIGN, Assume, assumed
 from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
 
@@ -46,6 +47,7 @@ def infer(
     rng: Seed = 0,
     workers: int | None = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Inference:
     """Estimate a mean, class shares, a quantile or a model's coefficients, with intervals.
 
@@ -102,6 +104,12 @@ def infer(
         Threads. By default one for a small job, and otherwise one for each core.
     progress : bool
         Whether a long run shows a progress bar, on a terminal.
+    assume : str or sequence of str, optional
+        What you know, where a refusal asks for it. "random": the labelled rows are a random sample,
+        although the samples differ. "blind": a column that equals the target in every labelled row
+        was made without seeing it, and may be used. "independent": repeated labelled rows are
+        separate observations. "nested" or "crossed": clusters are numbered within strata, or lie
+        in several. "values": what looks like a code for a gap is meant as written.
 
     Returns
     -------
@@ -110,8 +118,8 @@ def infer(
     Warns
     -----
     DragsimWarning
-        If the labelled and the unlabelled rows differ, which voids the intervals. If the rows
-        contradict what `choose` recorded in them. If a column may have been filled from the target.
+        If the two samples differ at p < 0.01; below 0.0001, they are refused. If rows of
+        `choose` were left empty, labelled unasked, or deleted.
 
     Examples
     --------
@@ -131,7 +139,7 @@ def infer(
     _check_one_question(terms, tau, by, versus, exposure)
     seed = resolve_seed(rng)
     design = declared(
-        source_table(X, y, X_unlabeled),
+        source_table(X, y, X_unlabeled, assumed(assume, OF_A_DESIGN)),
         cluster=cluster,
         probability=probability,
         strata=strata,
@@ -142,6 +150,7 @@ def infer(
 
     with isolated():
         m = predictor_for(rows.data, predictor, seed, workers, progress, rows.sampling)
+        shift = checked_shift(rows, stream(seed, SHIFT_STREAM))
         if terms is not None:
             answer = model(rows, m, terms, family, level)
         elif tau is not None:
@@ -149,15 +158,16 @@ def infer(
         else:
             answer = means(rows, m, by, level)
         differences = () if versus is None else tuple(differences_from(answer, versus, level))
-        shift = shift_of(rows, stream(seed, SHIFT_STREAM))
-    if shift.detected:
+    if shift.detected and "random" not in rows.data.assumed:
         message = (
             f"the labelled and unlabelled rows differ (p = {shift.p_value:.2g}), so the intervals "
             f"may not hold: they need a random sample, or its design in {OPTIONS}"
         )
         warn(message)
     name = "default" if predictor is None else type(predictor).__name__
-    return Inference(rows, answer, shift, level, half_width, name, seed, differences)
+    return Inference(
+        rows, answer, shift, level, half_width, name, seed, differences, assumed=rows.data.assumed
+    )
 
 
 def _check_one_question(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from dragsim.data.files.sheet import tidy
 from dragsim.data.gathering import MIN_LABELED
 from dragsim.data.sample import Data
 from dragsim.data.spelling import numbers
-from dragsim.learn.estimates.estimate import Estimate, Interval
+from dragsim.learn.estimates.estimate import Estimate, Gain, Interval, no_interval
 from dragsim.learn.inference.answer import Answer, ByGroup
 from dragsim.learn.inference.two_samples import TwoSampleResult
 from dragsim.learn.sampling.sampled import Sampled
@@ -77,7 +77,13 @@ class Inference(TwoSampleResult):
     def estimates(self) -> tuple[Estimate, ...]:
         """Every quantity's estimate."""
         own = [one for part in self.answer.parts for one in part.estimates]
-        return (*own, *self.differences)
+        return tuple(map(self._as_reported, (*own, *self.differences)))
+
+    def _as_reported(self, one: Estimate) -> Estimate:
+        if not self.sampled.has_extreme_chances:
+            return one
+        best, plain = no_interval(one.estimate), no_interval(one.plain.estimate)
+        return replace(one, **vars(best), plain=plain, gain=Gain())
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.estimates)
@@ -135,7 +141,7 @@ class Inference(TwoSampleResult):
                 raise InputKeyError("first", message)
         if pair[0] == pair[1]:
             raise InputValueError("second", f"second must be another group than {first!r}")
-        return groups.difference(pair[0], pair[1], self.level)
+        return self._as_reported(groups.difference(pair[0], pair[1], self.level))
 
     def labels_needed(self, name: str, half_width: float) -> LabelsNeeded:
         """Return the n that gives an interval of this half-width, with and without unlabelled rows.

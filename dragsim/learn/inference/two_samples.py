@@ -1,13 +1,13 @@
 """What the results of `infer` and `assess` share."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dragsim.data.overwriting import ResultOnRows
 from dragsim.data.sample import Data
-from dragsim.report.result import Result
+from dragsim.data.values.table import SourceTable
 
 
-class TwoSampleResult(Result):
+class TwoSampleResult(ResultOnRows):
     """A result on a user's labelled and unlabelled rows, which a subclass gives as `data`."""
 
     if TYPE_CHECKING:  # a real property would become the default of a subclass's field
@@ -26,5 +26,6 @@ class TwoSampleResult(Result):
         """The number of unlabelled rows, N."""
         return len(self.data.X_unlabeled)
 
-    def _inputs(self) -> list[Path | None]:
-        return [sheet.path for sheet in self.data.table.sources]
+    @property
+    def _table(self) -> SourceTable:
+        return self.data.table

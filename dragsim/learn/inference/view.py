@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING
 
-from dragsim.data.gathering import CHANCES, MARKS
+from dragsim.data.gathering import CHANCES
 from dragsim.learn.estimates.estimate import Caution, Estimate, Interval
 from dragsim.learn.inference.result import WITHIN_CLUSTERS, Inference, LabelsNeeded
 from dragsim.report import escape, style
 from dragsim.report.fitting import legend_below
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Caveat, Layout, Record, View
 from dragsim.report.words import counted, listed, p_value, to_error
 from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.files import MARKS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,6 +52,8 @@ def why_no_gain(explained: float, n: int, N: int) -> str:
 class InferenceView(View[Inference]):
     """Each estimate beside the plain one."""
 
+    has_caveats_in_rows = True
+
     def _needed(self, one: Estimate) -> LabelsNeeded | None:
         if self.result.half_width is not None:
             with contextlib.suppress(InputValueError):  # an endless interval allows no plan
@@ -67,7 +70,7 @@ class InferenceView(View[Inference]):
             if self.result.half_width is not None:
                 keys = ("labels_needed", "plain_labels_needed")
                 record |= dict(zip(keys, self._needed(one) or (None, None), strict=True))  # type: ignore[arg-type]
-            records.append(record)
+            records.append(record | {"shift_p_value": self.result.shift.p_value})
         return records
 
     def summary(self) -> Record:
@@ -96,7 +99,9 @@ class InferenceView(View[Inference]):
         own = estimates[: len(estimates) - len(found.differences)]
         tables = [self._table(found.answer.subject, own, tested=found.answer.family is not None)]
         if found.differences:
-            tables.append(self._table("Differences between groups", found.differences, tested=True))
+            tables.append(
+                self._table("Differences between groups", estimates[len(own) :], tested=True)
+            )
         if found.half_width is not None:
             names = Column("", [one.name for one in estimates], left=True)
             needed = [self._needed(one) for one in estimates]
@@ -169,7 +174,7 @@ class InferenceView(View[Inference]):
         units = "rows" if found.sampled.sampling.clusters is None else "rows or clusters"
         for kind, sentence in _CAUTIONS.items():
             if names := [name for part in parts for name in part.cautions.get(kind, [])]:
-                notes.append(sentence.format(names=listed(names), units=units))
+                notes.append(Caveat(sentence.format(names=listed(names), units=units)))
         if any(math.isinf(one.se) for one in found):
             notes.append("An end is infinite where too few labelled rows lie beyond the quantile.")
         is_counted = found.half_width is not None or any(one.extra_rows for one in found)
@@ -196,6 +201,8 @@ class InferenceView(View[Inference]):
 
     def _gain(self) -> list[str]:
         found = self.result
+        if found.sampled.has_extreme_chances:
+            return []
         if any(one.estimate != one.plain.estimate or one.rho_effective < 1 for one in found):
             notes = [
                 "The variance ratio is the share of the plain variance that is left. The extra "
@@ -207,7 +214,7 @@ class InferenceView(View[Inference]):
                     "errors that the labelled rows have not shown."
                 )
             return notes
-        if not found.sampled.sampling.has_all_rows:
+        if not found.sampled.sampling.may_correct:
             return []
         if strata := found.sampled.columns.get("strata"):
             return [
@@ -228,21 +235,19 @@ class InferenceView(View[Inference]):
 
     def _shift(self) -> str:
         shift = self.result.shift
+        if not self.result.data.coding.columns:
+            return "No column is left, so the answer is the plain one, and nothing was compared."
         if math.isnan(shift.p_value):
             return "The two samples were not compared, since `choose` drew the labelled rows."
         if not shift.detected:
             p = f"= {shift.p_value:.2g}" if shift.p_value < 0.9 else "> 0.9"
             return f"The two samples' columns agree with that (p {p})."
-        where = f", most of all in {shift.column}" if shift.column else ""
-        warning = (
-            f"Warning: the two samples differ more than that allows (p = {shift.p_value:.2g})"
-            f"{where}. Do not rely on either set of intervals."
-        )
+        warning = shift.warning
         if self.result.sampled.columns.get("probability") == CHANCES:
             warning += (
                 f" Keep all rows of a file from `choose`, and fill in only where {MARKS} is 1."
             )
-        return warning
+        return Caveat(warning)
 
     # The figure: a panel for each quantity, as coefficients have units of their own.
 
@@ -250,7 +255,7 @@ class InferenceView(View[Inference]):
         found = self.result
         if found.answer.family is None:
             own = found.estimates[: len(found.estimates) - len(found.differences)]
-            return [one[: 2 * _MOST_PANELS] for one in (own, found.differences) if one]
+            return [one[: 2 * _MOST_PANELS] for one in (own, found.estimates[len(own) :]) if one]
         return [[one] for one in self.result.estimates[:_MOST_PANELS]]
 
     def layout(self) -> Layout:

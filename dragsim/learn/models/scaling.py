@@ -1,17 +1,17 @@
 """Users' columns as standardised numbers, between which distances make sense."""
 
-import warnings
-
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from dragsim.arrays import Floats
-from dragsim.data.coding.coding import Coding, Number
-from dragsim.data.frames import Matrix, Rows, column_names, columns_of, dense
-from dragsim.runtime.errors import DragsimWarning
+from dragsim.data.coding.coding import Coding
+from dragsim.data.frames import Matrix, Rows, as_numbers, column_names, columns_of, dense, take
+from dragsim.runtime.errors import InputValueError
 
 _BLOCK = 2**16
+_MOST_COMPARED = 5000  # unlabelled rows
+_LEAST_DISTANCE = 0.1
 
 
 class Standardiser:
@@ -28,13 +28,6 @@ class Standardiser:
             ours = columns_of(X)
             theirs = columns_of(U)
             self._coding = Coding.fit(column_names(X), ours, theirs)
-            numbers = [one for one in self._coding.columns if isinstance(one, Number)]
-            _warn_if_apart(
-                {
-                    one.name: (one.values(ours[one.position]), one.values(theirs[one.position]))
-                    for one in numbers
-                }
-            )
         X = self._coded(X)
         U = self._coded(U)
 
@@ -83,24 +76,45 @@ def _moments(X: Matrix, U: Matrix) -> tuple[Floats, Floats]:
         )
 
 
-def _warn_if_apart(columns: dict[str, tuple[Floats, Floats]]) -> None:
-    apart = [name for name, (x, u) in columns.items() if _misses(x, u) or _misses(u, x)]
-    if apart:
-        warnings.warn(
-            f"X and X_unlabeled are on plainly different scales in column(s) {apart[:5]}. If X "
-            "came through a Pipeline, X_unlabeled did not: put the preprocessing inside the "
-            'estimator, or route it with Pipeline(transform_input=["X_unlabeled"]).',
-            DragsimWarning,
-            stacklevel=5,
-        )
+def check_same_scale(X: Rows, U: Rows) -> None:
+    """Refuse unlabelled rows that seem to have missed a scaler which X went through."""
+    if len(X.shape) != 2 or sparse.issparse(X) or sparse.issparse(U):
+        return
+    some = take(U, np.arange(0, U.shape[0], 1 + U.shape[0] // _MOST_COMPARED))
+    for name, *columns in zip(column_names(X), columns_of(X), columns_of(some), strict=True):
+        ours, theirs = map(as_numbers, columns)
+        if ours is None or theirs is None:
+            continue
+        ours, theirs = ours[~np.isnan(ours)], theirs[~np.isnan(theirs)]
+        if min(ours.size, theirs.size) >= 5 and (
+            _misses(ours, theirs) or _is_unscaled(ours, theirs)
+        ):
+            raise InputValueError(
+                "X_unlabeled",
+                f"X_unlabeled is on plainly another scale than X, in column {name!r}. If X came "
+                "through a Pipeline, X_unlabeled did not: put the preprocessing inside the "
+                'estimator, or route it with Pipeline(transform_input=["X_unlabeled"]). If those '
+                'rows really lie elsewhere, give the estimator `assume="shift"`.',
+            )
+
+
+def _is_unscaled(ours: Floats, theirs: Floats) -> bool:
+    """Tell that our values bear a scaler's mark, and that theirs are far from them."""
+    sds = ours.std(), ours.std(ddof=1)
+    is_standardised = abs(ours.mean()) < 1e-5 and np.isclose(sds, 1, atol=1e-5).any()
+    spans_0_to_1 = np.allclose([ours.min(), ours.max()], [0, 1], atol=1e-6)
+    if not (is_standardised or (spans_0_to_1 and ((theirs < 0) | (theirs > 1)).any())):
+        return False
+    # Kolmogorov and Smirnov's distance, in which values that differ by rounding are ties.
+    ours, theirs = np.sort(ours), np.sort(theirs)
+    points = np.concatenate([ours, theirs]) + 1e-5
+    shares = [np.searchsorted(one, points) / one.size for one in (ours, theirs)]
+    by_chance = 2.5 * np.sqrt(1 / ours.size + 1 / theirs.size)  # passed once in 100,000 times
+    return bool(np.abs(shares[0] - shares[1]).max() > max(by_chance, _LEAST_DISTANCE))
 
 
 def _misses(ours: Floats, theirs: Floats) -> bool:
     """Tell whether our range misses most of their values, by more than chance could."""
-    ours = ours[~np.isnan(ours)]
-    theirs = theirs[~np.isnan(theirs)]
-    if min(ours.size, theirs.size) < 5:
-        return False
     covered = np.sum((theirs >= ours.min()) & (theirs <= ours.max()))
     # The range of n draws covers less than the share p with a chance below n·p^(n − 1).
     least_likely_share = (1e-7 / ours.size) ** (1 / (ours.size - 1))

@@ -11,7 +11,9 @@ from dragsim.arrays import Floats, Targets
 from dragsim.data import own_rows
 from dragsim.data.frames import Rows
 from dragsim.data.gathering import gathered
+from dragsim.data.overwriting import ResultOnRows
 from dragsim.data.sample import Data
+from dragsim.data.values.table import SourceTable
 from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison, row_losses
 from dragsim.learn.dragging.learners import LearnerChoice
 from dragsim.learn.models.glm import responses
@@ -28,23 +30,24 @@ from dragsim.learn.predictor.held_out import (
 )
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio
 from dragsim.learn.terms.target import Target, coded_target
-from dragsim.report.result import Result
+from dragsim.report.result import write_text
 from dragsim.runtime import checks
+from dragsim.runtime.assumptions import Assume, assumed
 from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.runtime.files import PathLike, check_not_input, write_atomic
+from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed, resolve_seed, stream
 
 _METHODS = ("base", "bagging", "dr-ssl", "dragging")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Result):
+class Prediction(ResultOnRows):
     r"""What `predict` found.
 
     Attributes
     ----------
     predicted : Series
-        Numbers, or classes.
+        Numbers, or classes. A row has NaN if no labelled row has its category in some column.
     probabilities : DataFrame or None
         A column for each class, if the model gives them.
     frame : DataFrame
@@ -82,20 +85,24 @@ class Prediction(Result):
             added = added.join(self.probabilities.add_prefix("probability_"))
         return self.rows.beside(added)
 
+    @property
+    def _table(self) -> SourceTable:
+        return self.data.table
+
     def _inputs(self) -> list[Path | None]:
         return [sheet.path for sheet in (*self.data.table.sources, self.rows.source)]
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """Return the rows, with the separator and decimal mark of their file.
 
-        Text that a spreadsheet would run gets a leading apostrophe. No input is overwritten.
+        Text that a spreadsheet would run gets a leading apostrophe. No labels are overwritten.
         """
-        check_not_input("path", path, self._inputs())
-        text = own_rows.as_csv(
-            self.frame, Path(path or "").suffix, self.rows.source, self.data.table
-        )
+        frame = self.frame
+        if self.assumed:
+            frame[own_rows.free_name("assumed", frame)] = " ".join(self.assumed)
+        text = own_rows.as_csv(frame, Path(path or "").suffix, self.rows.source, self.data.table)
         if path is not None:
-            write_atomic(path, text)
+            write_text(self, path, text)
         return text
 
 
@@ -111,6 +118,7 @@ def predict(
     rng: Seed = 0,
     workers: int | None = None,
     progress: bool = False,
+    assume: Assume = None,
 ) -> Prediction:
     r"""Predict the target, by the blend that `infer` uses or by one of the paper's four methods.
 
@@ -125,6 +133,8 @@ def predict(
         With a `learner`, by default "base". With neither, the blend is used.
     ratio, task, bags, rng, workers, progress
         As in `assess`.
+    assume : {"blind", "values"} or a sequence of them, optional
+        As in `infer`.
 
     Returns
     -------
@@ -145,7 +155,7 @@ def predict(
     check_ratio(ratio)
     bags = checks.integer("bags", bags, at_most=MAX_BAGS)
     seed = resolve_seed(rng)
-    data = gathered(data, None, None)
+    data = gathered(data, assume=assumed(assume, ("blind", "values")))
     target = coded_target(data.y, task)
     classes = bool(target.classes)
     own = own_rows.unlabeled(data) if rows is None else own_rows.later(data, rows)
@@ -164,7 +174,12 @@ def predict(
     labels = np.array(target.classes, dtype=object)
     predicted = pd.Series(labels[values] if classes else values, name=f"predicted_{target.name}")
     probabilities = None if chances is None else pd.DataFrame(chances, columns=labels)
-    return Prediction(data, target, own, predicted, probabilities, loss, model, seed)
+    predicted = predicted.mask(own.is_unseen)
+    if probabilities is not None:
+        probabilities.loc[own.is_unseen] = np.nan
+    return Prediction(
+        data, target, own, predicted, probabilities, loss, model, seed, assumed=data.assumed
+    )
 
 
 def _by_blend(

@@ -43,7 +43,8 @@ class PredictionView(View[Prediction]):
             columns.append(Column("balanced", [number(loss.balanced_error)]))
         return [
             Table(
-                f"Predicted {found.target.name} for {counted(len(found.predicted), 'row')}", columns
+                f"Predicted {found.target.name} for {counted(found.predicted.count(), 'row')}",
+                columns,
             )
         ]
 
@@ -65,7 +66,7 @@ class PredictionView(View[Prediction]):
             axes[0].barh(range(len(classes)), counts, tick_label=labels, color=style.DARK)
             axes[0].set_xlabel("rows")
         else:
-            axes[0].hist(found.predicted, bins=30, color=style.DARK)
+            axes[0].hist(found.predicted.dropna(), bins=30, color=style.DARK)
             axes[0].set_ylabel("rows")
 
     def decorate(self, figure: "Figure") -> None:

@@ -87,8 +87,9 @@ class Predictor:
         Given other `rows`, predict those as well as possible, by the mean of the folds' models.
         """
         wanted = self.U if rows is None else rows
-        if np.ptp(y) == 0:
-            return Predictions(y, np.full(len(wanted), y[0]))
+        if np.ptp(y) == 0 or not self.X.size:
+            usual = y.mean() if np.ptp(y) else y[0]
+            return Predictions(np.full(len(y), usual), np.full(len(wanted), usual))
         rng = stream(self.execution.seed, _STREAM)
         folds, other_folds = np.split(self.sampling.folds(rng, FOLDS), [len(y)])
         candidates = self._run("Models", self._fits(y, folds, sklearn_seed(rng)), threads=False)

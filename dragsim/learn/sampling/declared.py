@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats, Mask
 from dragsim.data.files.sheet import key
-from dragsim.data.gathering import CHANCES, DESIGN, MARKS
+from dragsim.data.gathering import CHANCES, DESIGN
 from dragsim.data.values.table import SourceTable
 from dragsim.learn.sampling.columns import DesignColumn
 from dragsim.learn.sampling.record import UNNAMED, Record, not_asked_for
+from dragsim.report.view import Caveat
 from dragsim.report.words import counted
 from dragsim.runtime.errors import InputValueError, warn
+from dragsim.runtime.files import MARKS
 
 DesignArgument = str | int | ArrayLike | None  # a column, or a value for each row
 
@@ -49,13 +51,21 @@ def declared(table: SourceTable, **design: DesignArgument) -> Declared:
     if chances is None and table.sources[0].find(CHANCES):
         design["probability"] = CHANCES
     if record is not None:
+        record.check_counts()
         design |= _recorded(table, record, design, notes)
+        if "crossed" in record.assumed and "nested" not in table.assumed:
+            table = table.assuming(["crossed"])
+    if {"nested", "crossed"} <= set(table.assumed):
+        raise InputValueError("assume", "assume cannot have both nested and crossed")
     columns = {
         option: DesignColumn.of(table, option, wanted)
         for option, wanted in design.items()
         if wanted is not None
     }
     values = {option: column.checked() for option, column in columns.items()}
+    if "nested" in table.assumed and {"cluster", "strata"} <= values.keys():
+        pairs = values["strata"] * (values["cluster"].max() + 1) + values["cluster"]
+        values["cluster"] = np.unique(pairs, return_inverse=True)[1]
 
     is_labeled = table.target.notna().to_numpy()
     rounds = np.where(is_labeled, 0.0, np.nan)
@@ -90,10 +100,10 @@ def _recorded(
             notes.append(f"Took {name} as `{option}`, as {DESIGN} records.")
         elif option != "strata":  # the chances already allow for those
             whose = "values" if name == UNNAMED else f"column {name}"
-            warned(
-                f"`choose` was given `{option}`, whose {whose} these rows lack. Give it again, or "
-                "the intervals may not hold.",
-                notes,
+            raise InputValueError(
+                option,
+                f"`choose` was given `{option}`, whose {whose} these rows lack. Give it again, "
+                "since the intervals would not hold without it.",
             )
     return followed
 
@@ -101,4 +111,4 @@ def _recorded(
 def warned(message: str, notes: list[str]) -> None:
     """Give a warning, and keep it as a note."""
     warn(message)
-    notes.append(f"Warning: {message}")
+    notes.append(Caveat(f"Warning: {message}"))

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dragsim.arrays import Floats, Indices, Mask
-from dragsim.data.gathering import CHANCES, DESIGN, EARLIER_CHANCES, MARKS, ROUNDS
+from dragsim.data.gathering import CHANCES, DESIGN, EARLIER_CHANCES, ROUNDS
 from dragsim.data.values.table import SourceTable
 from dragsim.learn.sampling.columns import DesignColumn
 from dragsim.report.words import counted, listed
 from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.files import MARKS
 
 UNNAMED = "(values)"  # an option that was given in Python as a value for each row
 _OPTION = r"(?:cluster|strata|probability|weights|exposure)="
+_COUNTS = re.compile(r"format=(\d+) rows=(\d+) counts=([\d/]+)(?: assume=([\w/]+))?\s*")
+FORMAT_VERSION = 3
 _SLACK = 0.02  # of a round's count, for chances that a spreadsheet has rounded
 
 
@@ -26,6 +29,10 @@ class Record:
     chances: Floats  # π after the last round
     earlier: Floats | None  # π before it, unless that was the same for every row
     design: Mapping[str, str]  # the column of each option that `choose` was given
+    # From format 3 on:
+    rows: int | None = None  # in the file as it was written
+    counts: tuple[int, ...] = ()  # of each round's rows, with the first labels as round 0
+    assumed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: SourceTable) -> "Record | None":
@@ -40,14 +47,47 @@ class Record:
         if first.find(EARLIER_CHANCES):
             earlier = DesignColumn.of(table, EARLIER_CHANCES, EARLIER_CHANCES).numbers()
         text = next(filter(None, table.text(DESIGN)), "")
+        counts = _COUNTS.match(text)
+        text = text[counts.end() :] if counts else text
+        if (version := re.match(r"format=(\d+)", counts[0] if counts else text)) and (
+            int(version[1]) > FORMAT_VERSION
+        ):
+            message = f"{DESIGN} has format {version[1]}, and this reads up to {FORMAT_VERSION}"
+            raise InputValueError(None, f"{message}: upgrade dragsim")
         options = re.findall(rf"({_OPTION})(.*?)(?= {_OPTION}|$)", text)
         if text and not options:
             message = f"{DESIGN} must hold options such as cluster=school, not {text[:40]!r}"
             raise InputValueError(None, message)
         design = {option.removesuffix("="): name for option, name in options}
-        return cls(
+        record = cls(
             rounds, DesignColumn.of(table, "probability", CHANCES).chances(), earlier, design
         )
+        if not counts:
+            return record
+        sizes = tuple(map(int, counts[3].split("/")))
+        words = tuple(counts[4].split("/")) if counts[4] else ()
+        return replace(record, rows=int(counts[2]), counts=sizes, assumed=words)
+
+    @property
+    def text(self) -> str:
+        """What stands in the column of the design: "format=3 rows=900 counts=60/200 cluster=g"."""
+        parts = [
+            f"format={FORMAT_VERSION} rows={self.rows} counts={'/'.join(map(str, self.counts))}"
+        ]
+        parts += [f"assume={'/'.join(self.assumed)}"] if self.assumed else []
+        return " ".join([*parts, *(f"{option}={name}" for option, name in self.design.items())])
+
+    def check_counts(self) -> None:
+        """Refuse a file that has lost or gained labelled or marked rows."""
+        for number, count in enumerate(self.counts):
+            if (now := int(np.sum(self.rounds == number))) != count:
+                kind = f"rows marked in round {number}" if number else "rows with the first labels"
+                raise InputValueError(
+                    None,
+                    f"`choose` wrote {count:,} {kind}, and there are {now:,} now. With some "
+                    "deleted or added, they are no longer a random sample. Give the whole "
+                    "file; for a part of it, use `by`.",
+                )
 
     @property
     def last(self) -> int:
@@ -67,17 +107,14 @@ class Record:
 
     def lacks_rows(self, rows: Indices) -> bool:
         """Tell whether rows were deleted: the open rows' q summed to the last round's count."""
+        if self.rows not in (None, len(self.rounds)):
+            return True
         before = self.before_last(rows)
         was_open = ~(self.rounds[rows] < self.last)
         # π = π₀ + (1 − π₀)·q
         q = (self.chances[rows] - before)[was_open] / np.maximum(1 - before[was_open], 1e-12)
         count = np.sum(self.rounds[rows] == self.last)
         return bool(count == 0 or abs(q.sum() - count) > _SLACK * count + 0.1)
-
-
-def design_text(columns: Mapping[str, str]) -> str:
-    """Write each option with its column's name, as in "cluster=prompt weights=w"."""
-    return " ".join(f"{option}={name}" for option, name in columns.items())
 
 
 def rows_in_words(table: SourceTable, rows: Indices) -> str:

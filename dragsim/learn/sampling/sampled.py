@@ -4,22 +4,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from dragsim.arrays import Floats, Indices
-from dragsim.data.gathering import CHANCES, MARKS, gathered
+from dragsim.data.coding.screening import twins_of
+from dragsim.data.gathering import CHANCES, check_no_repeats, gathered, why_not_to_use
 from dragsim.data.sample import Data
 from dragsim.learn.sampling.columns import DesignColumn
 from dragsim.learn.sampling.declared import Declared, warned
 from dragsim.learn.sampling.record import ROWS_DELETED, UNNAMED, rows_in_words
 from dragsim.learn.sampling.sampling import Sampling
-from dragsim.report.words import listed
+from dragsim.report.view import Caveat
+from dragsim.report.words import listed, percent
 from dragsim.runtime.errors import InputValueError
+from dragsim.runtime.files import MARKS
 from dragsim.weights import effective_count
 
 OPTIONS = "`cluster`, `strata`, `probability` or `weights`"
+IF_A_RANDOM_PART = "The intervals hold only if those that were filled in are a random part of them."
 _FEW_CLUSTERS = 20
 _LEAST_EFFECTIVE_SHARE = 0.25  # of the labelled rows
 _LEAST_STRATA = 3  # with two, clusters that lie in both are usual
+_LEAST_DECIDING = 8  # labels
+_MOST_MISSED = 0.8  # standard errors
 _HEAVY = 10  # times the mean weight
 
 
@@ -35,6 +42,9 @@ class Sampled:
     # For the shift test: the rows, with first those whose labels `choose` did not draw, and their
     # design. None if there are no such labels, or their chances are no longer known.
     undrawn: tuple[Indices, Sampling] | None
+    # The same for the rounds that were partly left empty, with their filled rows first.
+    marked: tuple[Indices, Sampling] | None
+    has_extreme_chances: bool  # with which no interval holds
 
     def assumption(self) -> str:
         """Say what sampling the intervals assume, and name the options that change it."""
@@ -65,12 +75,20 @@ def sampled(design: Declared, given: object) -> Sampled:
     reserved = [str(one.name) for option, one in columns.items() if option != "strata"]
     data = gathered(
         given if isinstance(given, Data) else table,
+        assume=table.assumed,
+        needs_columns=False,
         design=reserved if columns else None,
         rows=(design.is_labeled, design.is_unlabeled),
     )
+    check_no_repeats(data)
     n = len(data.X)
     order = np.concatenate([data.labeled_rows, data.unlabeled_rows])
     notes = list(design.notes)
+    if "strata" in columns and "blind" not in table.assumed:
+        strata = pd.Series(design.values["strata"][order[:n]], dtype="category")
+        if twins_of(data.y, [strata]):
+            why = why_not_to_use(data, [str(columns["strata"])])
+            raise InputValueError("strata", f"strata cannot be used: {why}")
 
     is_whole = record is None or not record.lacks_rows(order)
     if not is_whole:
@@ -78,22 +96,25 @@ def sampled(design: Declared, given: object) -> Sampled:
         columns.pop("strata", None)  # their sizes have changed
     chances = _chances(design, order, notes)
     sampling = _sampling(design, columns, order, n, chances, design.rounds[order])
-    sampling = replace(sampling, has_all_rows=is_whole)
-    if _clusters_recur(sampling):
-        warned(
+    sampling = replace(sampling, may_correct=is_whole and bool(data.coding.columns))
+    if _clusters_recur(sampling) and "crossed" not in table.assumed:
+        raise InputValueError(
+            "cluster",
             f"most values of {columns['cluster']} recur in most strata of {columns['strata']}. If "
-            "the clusters are numbered within each stratum, give `cluster` a column that joins the "
-            "two; if the same clusters do lie in several strata, all is well.",
-            notes,
+            'the clusters are numbered within each stratum, give `assume="nested"`. If the same '
+            'clusters do lie in several strata, give `assume="crossed"`.',
         )
-    notes += _cautions(sampling)
+    too_extreme = "" if chances is None else _on_extreme_chances(sampling)
+    notes += map(Caveat, [too_extreme] if too_extreme else _cautions(sampling))
 
     names = {option: str(column) for option, column in columns.items()}
     if chances is None:
         names.pop("probability", None)
     exposure = design.values["exposure"][order] if "exposure" in columns else None
     undrawn = (np.arange(len(order)), sampling) if record is None else _undrawn(design, order)
-    return Sampled(data, sampling, names, exposure, notes, undrawn)
+    return Sampled(
+        data, sampling, names, exposure, notes, undrawn, _marked(design, order), bool(too_extreme)
+    )
 
 
 def _sampling(
@@ -126,6 +147,14 @@ def _chances(design: Declared, order: Indices, notes: list[str]) -> Floats | Non
     rounds, owed, record = design.rounds[order], design.owed[order], design.record
     if not owed.any():
         return chances
+    erased = owed & (rounds == 0)
+    if erased.any() and record and record.counts and "random" not in design.table.assumed:
+        raise InputValueError(
+            None,
+            f"{erased.sum():,} of the labels that `choose` was given are missing now "
+            f"({rows_in_words(design.table, order[erased])}). Put them back; or, if they are a "
+            'random part of those labels, give `assume="random"`.',
+        )
     is_filled = design.is_labeled[order]
     last = np.nanmax(rounds)
     marked = np.isin(rounds, [*rounds[owed], last])
@@ -135,8 +164,10 @@ def _chances(design: Declared, order: Indices, notes: list[str]) -> Floats | Non
     )
     last_filled = rounds[is_filled].max()
     if last_filled == last:
-        message += "The intervals hold only if those that were filled in are a random part of them."
-    elif record is not None and record.earlier is not None and last_filled == last - 1:
+        message += IF_A_RANDOM_PART
+        notes.append(Caveat(message))
+        return chances
+    if record is not None and record.earlier is not None and last_filled == last - 1:
         chances = record.earlier[order]
         message += "So the chances from before that round are used."
     elif last_filled == 0 and (record is None or "probability" not in record.design):
@@ -144,6 +175,7 @@ def _chances(design: Declared, order: Indices, notes: list[str]) -> Floats | Non
         message += f"So {CHANCES} does not apply yet, and is not used."
     else:
         message += "The other labels' own chances are no longer known, so fill these in first."
+        raise InputValueError(None, message)
     warned(message, notes)
     return chances
 
@@ -169,6 +201,23 @@ def _undrawn(design: Declared, order: Indices) -> tuple[Indices, Sampling] | Non
         return (places, _sampling(design, design.columns, order[places], n, chances)) if n else None
     except InputValueError:  # they lie in one cluster, or miss a stratum
         return None
+
+
+def _marked(design: Declared, order: Indices) -> tuple[Indices, Sampling] | None:
+    """Return the rows of the rounds that are partly filled in, each round as a stratum."""
+    rounds, owed, is_filled = design.rounds[order], design.owed[order], design.is_labeled[order]
+    places = np.flatnonzero(np.isin(rounds, np.intersect1d(rounds[owed], rounds[is_filled])))
+    if not places.size:
+        return None
+    n = int(is_filled[places].sum())
+    sampling = replace(
+        Sampling.simple(n, len(places) - n), strata=_renumbered(rounds[places].astype(int))[0]
+    )
+    if "cluster" in design.values:
+        sampling = replace(
+            sampling, clusters=_renumbered(design.values["cluster"][order[places]])[0]
+        )
+    return places, sampling
 
 
 def _renumbered(groups: Indices) -> tuple[Indices, Indices]:
@@ -237,6 +286,27 @@ def _clusters_recur(sampling: Sampling) -> bool:
     return bool(count >= _LEAST_STRATA and np.mean(strata_of_each > count / 2) > 0.5)
 
 
+def _on_extreme_chances(sampling: Sampling) -> str:
+    """Say why there is no interval, if the rows with the least chances are too easily missed.
+
+    Then a few labels decide the variance, (Σ 1/π)²/Σ 1/π³ of them; and the share of the population
+    that expects only two labels is as large as a mean's standard error in standard deviations.
+    Beyond these bounds, the intervals of a target that follows the chances covered 75% to 93%.
+    """
+    order = np.argsort(sampling.chances)
+    chances, weights = sampling.chances[order], sampling.pooled_weights[order]
+    deciding = np.sum(1 / chances) ** 2 / np.sum(1 / chances**3)
+    missed = weights[: np.searchsorted(np.cumsum(chances), 2) + 1].sum()
+    se = np.sqrt(np.sum(weights**2 / chances))
+    if deciding >= min(_LEAST_DECIDING, chances.sum() / 4) or missed <= _MOST_MISSED * se:
+        return ""
+    return (
+        f"No intervals: the chances are too uneven. The {percent(missed)} of the population with "
+        f"the least, from {chances[0]:.2g} up, can expect only two labels, which cannot show how "
+        "those rows differ. Label more of them."
+    )
+
+
 def _cautions(sampling: Sampling) -> list[str]:
     """Point out few clusters, extreme weights, and strata with a single labelled unit."""
     notes = []
@@ -253,8 +323,7 @@ def _cautions(sampling: Sampling) -> list[str]:
     if effective < _LEAST_EFFECTIVE_SHARE * n or sampling.weights.max() > _HEAVY / n:
         notes.append(
             f"The weights are extreme: the {n:,} labelled rows count as {effective:,.0f} equal "
-            f"ones, and the heaviest has {sampling.weights.max():.1%} of the weight. The "
-            "intervals may be too short."
+            f"ones, and the heaviest has {sampling.weights.max():.1%} of the weight."
         )
     if sampling.strata is not None and (lone := np.sum(sampling.labeled_units_by_stratum == 1)):
         notes.append(

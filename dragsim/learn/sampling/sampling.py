@@ -24,7 +24,7 @@ class Sampling:
     rows: Indices  # those that the estimate is about
     clusters: Indices | None = None  # numbered from 0, as the strata are
     strata: Indices | None = None
-    has_all_rows: bool = True  # or else the unlabelled ones no longer stand for the population
+    may_correct: bool = True  # not if unlabelled rows were deleted, or no column predicts
 
     @classmethod
     def simple(cls, n: int, N: int) -> "Sampling":

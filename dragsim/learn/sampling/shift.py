@@ -15,10 +15,14 @@ from scipy.stats import rankdata
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.learn.models import kernels
 from dragsim.learn.models.glm import sums_by
-from dragsim.learn.sampling.sampled import Sampled
+from dragsim.learn.sampling.sampled import IF_A_RANDOM_PART, OPTIONS, Sampled
 from dragsim.learn.sampling.sampling import Sampling
+from dragsim.report.view import Caveat
+from dragsim.runtime.errors import InputValueError, warn
 
 _LEVEL = 0.01
+_REFUSED_BELOW = 1e-4
+_EMPTY_ROWS_REFUSED_BELOW = 1e-3  # they are few, and are seldom left empty at random
 _PERMUTATIONS = 999
 _MOST_ROWS = 3000  # of each sample
 _LANDMARKS = 60
@@ -34,43 +38,101 @@ class Shift:
     detected: bool
     column: str | None
 
+    @property
+    def where(self) -> str:
+        """That column, for a sentence."""
+        return f", most of all in {self.column}" if self.column else ""
 
-def shift_of(rows: Sampled, rng: np.random.Generator) -> Shift:
-    """Test the labels that `choose` did not draw. Without any, the p-value is NaN."""
-    if rows.undrawn is None:
+    @property
+    def warning(self) -> str:
+        """What a result says if a shift was detected."""
+        return Caveat(
+            f"Warning: the two samples differ more than that allows (p = {self.p_value:.2g})"
+            f"{self.where}. Unless that is chance, neither set of intervals holds."
+        )
+
+
+def checked_shift(rows: Sampled, rng: np.random.Generator) -> Shift:
+    """Test the labels that `choose` did not draw, and refuse those that are plainly not random.
+
+    Without any such labels or any columns, the p-value is NaN.
+    """
+    is_assumed = "random" in rows.data.assumed
+    shift = _of_some_rows(rows, rows.undrawn, rng, _LEVEL if is_assumed else _REFUSED_BELOW)
+    if is_assumed:
+        return shift
+    if shift.p_value < _REFUSED_BELOW:
+        raise InputValueError(
+            None,
+            f"the labelled and unlabelled rows differ{shift.where} (p < {_REFUSED_BELOW:g}), so no "
+            f"interval would hold. If they were drawn by a design, give it in {OPTIONS}. If you "
+            'know that the labelled rows are a random sample, give `assume="random"`.',
+        )
+    empty = _of_some_rows(rows, rows.marked, rng, _EMPTY_ROWS_REFUSED_BELOW)
+    if empty.p_value < _EMPTY_ROWS_REFUSED_BELOW:
+        raise InputValueError(
+            None,
+            f"the marked rows that were left empty differ from the filled ones{empty.where} (p < "
+            f"{_EMPTY_ROWS_REFUSED_BELOW:g}), so no interval would hold. Fill them in; or, if you "
+            'know that they are a random part, give `assume="random"`.',
+        )
+    for note in rows.notes:
+        if note.endswith(IF_A_RANDOM_PART):
+            warn(note)
+    return shift
+
+
+def _of_some_rows(
+    rows: Sampled, part: tuple[Indices, Sampling] | None, rng: np.random.Generator, down_to: float
+) -> Shift:
+    if part is None or not rows.data.coding.columns:
         return Shift(np.nan, False, None)
-    places, sampling = rows.undrawn
+    places, sampling = part
     X, U = rows.data.X.to_numpy(), rows.data.X_unlabeled.to_numpy()
     if sampling is not rows.sampling:
         X, U = np.split(np.vstack([X, U])[places], sampling.sizes[:1])
-    return compare_samples(X, U, list(rows.data.X.columns), sampling, rng)
+    return compare_samples(X, U, list(rows.data.X.columns), sampling, rng, down_to)
 
 
 def compare_samples(
-    X: Floats, U: Floats, names: Sequence[str], sampling: Sampling, rng: np.random.Generator
+    X: Floats,
+    U: Floats,
+    names: Sequence[str],
+    sampling: Sampling,
+    rng: np.random.Generator,
+    down_to: float = _LEVEL,
 ) -> Shift:
-    """Test each column's ranks for location and spread, and the rows as a whole by a kernel."""
+    """Test each column's ranks for location and spread, and the rows as a whole by a kernel.
+
+    While no permutation reaches a statistic, more are drawn, until p is below `down_to`.
+    """
     rows, is_labeled, blocks = _compared_units(X, U, sampling, rng)
     ranks = _z_scores(pd.DataFrame(rows).rank().to_numpy())
     single = np.hstack([ranks, _z_scores(ranks**2)])
     centres = ranks[rng.permutation(len(ranks))[:_LANDMARKS]]
     bandwidth = kernels.median_distance(centres, centres) / 2
     joint = _z_scores(kernels.gaussian(ranks, centres, bandwidth))
+    edges = [0, *(np.flatnonzero(np.diff(blocks)) + 1), len(blocks)]
+    slices = list(itertools.starmap(slice, itertools.pairwise(edges)))
+    for block in slices:
+        single[block] -= single[block].mean(axis=0)
+        joint[block] -= joint[block].mean(axis=0)
 
     # Row 0 marks the units that are labelled, and every other row as many in each block at random.
     labeled = np.tile(is_labeled, (_PERMUTATIONS + 1, 1))
-    edges = [0, *(np.flatnonzero(np.diff(blocks)) + 1), len(blocks)]
-    for block in itertools.starmap(slice, itertools.pairwise(edges)):
-        rng.permuted(labeled[1:, block], axis=1, out=labeled[1:, block])
-        single[block] -= single[block].mean(axis=0)
-        joint[block] -= joint[block].mean(axis=0)
-    by_column = np.abs(labeled @ single)
-    by_kernel = np.sum((labeled @ joint) ** 2, axis=1)
+    as_large = np.ones(2)  # the samples that reach each statistic, among them the real one
+    count = 1
+    while count == 1 or (as_large.min() == 1 and 2 / count >= down_to):
+        for block in slices:
+            rng.permuted(labeled[1:, block], axis=1, out=labeled[1:, block])
+        by_column = np.abs(labeled @ single)
+        by_kernel = np.sum((labeled @ joint) ** 2, axis=1)
+        as_large += _count_as_large(by_column.max(axis=1)), _count_as_large(by_kernel)
+        count += _PERMUTATIONS
 
     # Bonferroni, for the two statistics and for the chances.
-    p_columns = 2 * _share_as_large(by_column.max(axis=1))
-    p_chances = _labels_fit_chances(sampling) / _CHANCES_SHARE
-    p_value = min(1.0, p_columns, 2 * _share_as_large(by_kernel), p_chances)
+    p_columns, p_kernel = 2 * (as_large / count)
+    p_value = float(min(1.0, p_columns, p_kernel, _labels_fit_chances(sampling) / _CHANCES_SHARE))
     column = names[int(by_column[0].argmax()) % len(names)] if p_columns < _LEVEL else None
     return Shift(p_value, p_value < _LEVEL, column)
 
@@ -116,12 +178,17 @@ def _labels_fit_chances(sampling: Sampling) -> float:
     pooled = sampling.pooled_weights @ ranks
     d = sampling.totals(sampling.weights[:, None] * (ranks[:n] - pooled))
     d -= sampling.pooled_totals(sampling.pooled_weights[:, None] * (ranks - pooled))
-    return float(2 * ndtr(-abs(ours - pooled)[0] / (np.linalg.norm(d) + 1e-9)))
+    # The rows with the least chances may have no label, so their part comes from all rows.
+    expected = np.sum(
+        (sampling.pooled_weights * (ranks - pooled)[:, 0]) ** 2 * (1 / sampling.chances - 1)
+    )
+    se = max(np.linalg.norm(d), np.sqrt(expected))
+    return float(2 * ndtr(-abs(ours - pooled)[0] / (se + 1e-9)))
 
 
-def _share_as_large(statistics: Floats) -> float:
-    """Return the share of the statistics that reach the first one, up to rounding."""
-    return float(np.mean(statistics >= statistics[0] * (1 - 1e-9) - 1e-9))
+def _count_as_large(statistics: Floats) -> int:
+    """Count the later statistics that reach the first one, up to rounding."""
+    return int(np.sum(statistics[1:] >= statistics[0] * (1 - 1e-9) - 1e-9))
 
 
 def _z_scores(values: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Linear and logistic models that select their terms, as scikit-learn estimators."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -11,11 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dragsim import defaults
-from dragsim.arrays import Floats, Indices, Targets
+from dragsim.arrays import Floats, Targets
 from dragsim.data.frames import Rows
 from dragsim.learn.models import inputs
 from dragsim.learn.models.families import LINEAR, LOGISTIC, Family
-from dragsim.learn.selection.fitting import LabeledSample, standardised
+from dragsim.learn.selection.fitting import LabeledSample, standardised, untestable
 from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError, warn
@@ -50,8 +50,16 @@ class _Selecting(BaseEstimator):  # type: ignore[misc]
 
         X, mean, sd = standardised(X, weights)
         y, y_mean, y_sd = standardised(y, weights) if family == LINEAR else (y, 0.0, 1.0)
-        sample = LabeledSample(family, X, y, weights, rule, c, keep)
-        _warn_if_untestable(sample.untestable(weights), list(names), keep, int(np.sum(weights > 0)))
+        self.untestable_ = np.zeros(X.shape[1], dtype=bool)
+        self.untestable_[untestable(X[weights > 0], y[weights > 0])] = True
+        self.untestable_[list(keep)] = False
+        if self.untestable_.any():
+            X[:, self.untestable_] = 0
+            warn(
+                f"dropped {listed(np.array(names)[self.untestable_].tolist())}, which cannot be "
+                "tested: a single row decides each coefficient, and is fitted exactly"
+            )
+        sample = LabeledSample(family, X, y, weights, rule, c, keep, allows_for_few_rows=True)
         found = sample.selected(weights[None])
         self.support_ = found.kept[0, :-1]
         slopes = found.coef[0, :-1] * y_sd / sd
@@ -63,29 +71,16 @@ class _Selecting(BaseEstimator):  # type: ignore[misc]
         return np.asarray(X @ np.ravel(self.coef_) + self.intercept_)
 
 
-def _warn_if_untestable(
-    columns: Indices, names: list[str], keep: Collection[int], rows: int
-) -> None:
-    untested = [names[j] for j in columns if j < len(names) and j not in keep]
-    if untested and len(names) + 1 >= rows:
-        warn(
-            f"X has {len(names):,} columns for {rows:,} rows, which they fit exactly. So no term "
-            "can be tested, and those that are kept mean nothing: use fewer columns."
-        )
-    elif untested:
-        warn(
-            f"{listed(untested)} cannot be tested: a single row decides the coefficient, and is "
-            "fitted exactly, which hides its noise. Drop such a column, or merge its category."
-        )
-
-
 class SelectingRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     """Least squares that keeps only the terms which a rule selects: eq. 8 for several terms.
 
-    With t = β̂/se from the sandwich of eq. 5, the hard rule keeps the terms with |t| > c and refits
-    them. Inside `DraggingRegressor`, this is the paper's procedure. The columns are centred first,
-    and the intercept always stays. A column that is collinear with earlier ones gets 0. There is
-    a warning if a term cannot be tested, as with more columns than rows.
+    With t = β̂/se, the hard rule keeps the terms with |t| > c and refits them. Inside
+    `DraggingRegressor`, this is the paper's procedure. The columns are centred first, and the
+    intercept always stays. A column that is collinear with earlier ones gets 0.
+
+    The standard error is the sandwich of eq. 5 in the form HC2, widened by Student's t at Bell and
+    McCaffrey's degrees of freedom, so that a term which few rows support is not kept too often. A
+    term that a single row decides cannot be tested, and is dropped, with a warning.
 
     Parameters
     ----------
@@ -101,6 +96,13 @@ class SelectingRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     intercept_ : float
     support_ : ndarray of shape (d,)
         Which columns were kept.
+    untestable_ : ndarray of shape (d,)
+        Which were dropped because they cannot be tested.
+
+    References
+    ----------
+    Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear
+    regression with multi-stage samples. Survey Methodology 28, 169-181.
 
     Examples
     --------
@@ -139,7 +141,7 @@ class SelectingClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     ----------
     coef_ : ndarray of shape (1, d)
     intercept_ : ndarray of shape (1,)
-    support_ : ndarray of shape (d,)
+    support_, untestable_ : ndarray of shape (d,)
     classes_ : ndarray of shape (2,)
 
     Examples

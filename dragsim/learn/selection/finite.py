@@ -1,10 +1,8 @@
 """Tell whether dragging beats bagging on a user's own regression."""
 
 import operator
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +12,17 @@ from dragsim import defaults
 from dragsim.arrays import Floats, frozen
 from dragsim.data.frames import Rows
 from dragsim.data.gathering import gathered
+from dragsim.data.overwriting import ResultOnRows
 from dragsim.data.sample import Data
+from dragsim.data.values.table import SourceTable
 from dragsim.learn.models.glm import SPARE_ROWS
 from dragsim.learn.models.isolation import isolated
 from dragsim.learn.ratios.choice import RatioChoice, check_ratio
 from dragsim.learn.selection.population import limit_problem, table_model
 from dragsim.learn.selection.replication import EVERY_TERM, EXTRAS, Replication
 from dragsim.runtime import checks
-from dragsim.runtime.assumptions import Assume
-from dragsim.runtime.errors import DragsimWarning, InputValueError
+from dragsim.runtime.assumptions import OF_A_STORE, Assume, assumed
+from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
 from dragsim.runtime.threads import worker_count
@@ -44,7 +44,7 @@ _LINE_POINTS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FiniteSelection(ComparedRisks):
+class FiniteSelection(ResultOnRows, ComparedRisks):
     """What `finite_selection` found. Index it by a method's name, as `SelectionCurves` is.
 
     Its arrays are over ``n``, and are scaled as the limit's are: the bias is that of √n·β̂.
@@ -89,8 +89,9 @@ class FiniteSelection(ComparedRisks):
         """The four methods' names."""
         return FOUR
 
-    def _inputs(self) -> list[Path | None]:
-        return [sheet.path for sheet in self.data.table.sources]
+    @property
+    def _table(self) -> SourceTable:
+        return self.data.table
 
 
 def finite_selection(
@@ -99,7 +100,7 @@ def finite_selection(
     *,
     terms: str | Sequence[str | int] | None = None,
     keep: str | int | Iterable[str | int] = (),
-    n: int | Iterable[int] = defaults.N_LABELED,
+    n: int | Iterable[int] | None = None,
     unlabeled: int = defaults.N_UNLABELED,
     c: float = defaults.C,
     rule: str = defaults.RULE,
@@ -132,7 +133,8 @@ def finite_selection(
         By default all columns. The weights are learned from the terms alone.
     keep : terms, by name or position
         Those that are never dropped. The intercept never is.
-    n : int or sequence of int
+    n : int or sequence of int, optional
+        By default 400, or half the table's rows if that is less.
     unlabeled : int
         N.
     c, rule
@@ -140,17 +142,15 @@ def finite_selection(
     family : {"auto", "linear", "logistic"}
     ratio : {"calibrated", "kulsif", "loglinear"} or object
     bags, reps : int
-    rng, workers, store, scheduler, progress, assume
+    rng, workers, store, scheduler, progress
         As in `dragsim.simulate`.
+    assume : str or sequence of str, optional
+        "population" allows an n above half the table, which is then the whole population. "values"
+        is as in `infer`, and "unchanged" as in `dragsim.simulate`.
 
     Returns
     -------
     FiniteSelection
-
-    Warns
-    -----
-    DragsimWarning
-        If n is over half the table's rows, which then stand poorly for a population.
 
     Examples
     --------
@@ -161,30 +161,32 @@ def finite_selection(
     >>> bool(found["dragging"].risk < found["bagging"].risk)
     True
     """
-    sizes = sorted(
-        {checks.integer("n", one, at_most=MAX_LABELED) for one in checks.one_or_many("n", n)}
-    )
+    given = checks.one_or_many("n", defaults.N_LABELED if n is None else n)
+    sizes = sorted({checks.integer("n", one, at_most=MAX_LABELED) for one in given})
+    words = assumed(assume, ("population", "values", *OF_A_STORE))
     unlabeled = checks.integer("unlabeled", unlabeled, at_least=2, at_most=MAX_UNLABELED)
     c = checks.real("c", c, at_least=0, at_most=1e6)
     bags = checks.integer("bags", bags, at_most=min(MAX_BAGS, _MOST_IN_BAGS // sizes[-1]))
     reps = checks.integer("reps", reps, at_least=2)
     checks.choice("family", family, ("auto", "linear", "logistic"))
     check_ratio(ratio)
-    seed = Execution.checked(rng, workers, store, scheduler, progress, assume).seed
-    data = gathered(X, y, None, needs_unlabeled=False)
+    seed = Execution.checked(rng, workers, store, scheduler, progress).seed
+    data = gathered(X, y, assume=words, needs_unlabeled=False)
     model, remarks = table_model(data, terms, keep, family)
     rule = check_rule(rule, model.X.shape[1] - len(model.keep))
+    rows = len(model.y)
+    if n is None:
+        sizes = [min(sizes[0], rows // 2)]
+    if sizes[-1] > rows / 2 and "population" not in data.assumed:
+        raise InputValueError(
+            "n",
+            f"n must be at most half the table's {rows:,} rows, not {sizes[-1]:,}. Larger samples "
+            "repeat rows, which the weights learn by heart, so a gain shows where there is none. "
+            'If the table is the whole population, give `assume="population"`.',
+        )
     if sizes[0] < (least := len(model.coef) + SPARE_ROWS):
         message = f"n gives too few rows: {len(model.coef)} coefficients need at least {least}"
         raise InputValueError("n", message)
-    rows = len(model.y)
-    if large := [size for size in sizes if size > rows / 2]:
-        remarks.append(
-            f"The table's {rows:,} rows are too few to stand for a population from "
-            f"n = {large[0]:,} on. Samples then repeat rows, and the table's own noise counts as "
-            "signal."
-        )
-        warnings.warn(remarks[-1], DragsimWarning, stacklevel=2)
 
     procedure = SelectionSetting(rule, c, bags)
     with isolated():
@@ -204,7 +206,7 @@ def finite_selection(
         store=store,
         scheduler=scheduler,
         progress=progress,
-        assume=assume,
+        assume=[word for word in words if word in OF_A_STORE],
     )
     risks, covariance, amiss = _risks(study, len(model.coef))
     return FiniteSelection(
@@ -224,7 +226,7 @@ def finite_selection(
         ratio=ratio if isinstance(ratio, str) else type(ratio).__name__,
         rows=rows,
         remarks=tuple(remarks),
-        assumed=study.assumed,
+        assumed=data.assumed,
     )
 
 

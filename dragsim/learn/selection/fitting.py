@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.learn.models import glm
@@ -14,6 +15,7 @@ from dragsim.theory.selection.problem import inverse
 from dragsim.theory.selection.rules import Selector
 
 _RIDGE = 1.0  # on standardised columns, where the classes are separated
+_MOST_COPIES = 7  # a bootstrap sample has more of one row in 100,000
 _LEAST_VARIANCE = 1e-16  # times H⁻¹, so that an exact fit can be tested too
 
 
@@ -41,7 +43,8 @@ class LabeledSample:
     """Labelled rows, whose own sandwich errors every fit to them is tested against.
 
     The columns of X are centred and standardised, and a linear model's y is too. Weights count as
-    copies of a row.
+    copies of a row. With `allows_for_few_rows`, a term that few rows support must pass a stricter
+    test than eq. 5 gives.
     """
 
     def __init__(
@@ -53,6 +56,8 @@ class LabeledSample:
         rule: str,
         c: float,
         keep: Collection[int],
+        *,
+        allows_for_few_rows: bool = False,
     ) -> None:
         self._family = family
         self._design = np.column_stack([X, np.ones(len(X))])
@@ -65,22 +70,30 @@ class LabeledSample:
         # V = H⁻¹·(Σ w·e²·x·xᵀ)·H⁻¹, which is V₁/n of eq. 5.
         design = self._design[:, self.full.columns]
         levers = design @ inverse(self.full.hessian)
-        squares = weights * family.residual(design @ self.full.coef, y) ** 2
-        self._variance = (levers.T * squares) @ levers + _LEAST_VARIANCE * inverse(
-            self.full.hessian
-        )
+        squares = family.residual(design @ self.full.coef, y) ** 2
+        widening = np.ones(design.shape[1])
+        if allows_for_few_rows:
+            squares, widening = self._for_few_rows(design, levers, squares, weights)
+        self._variance = (levers.T * (weights * squares)) @ levers * np.outer(widening, widening)
+        self._variance += _LEAST_VARIANCE * inverse(self.full.hessian)
 
-    def untestable(self, weights: Floats) -> Indices:
-        """Return the columns that a row of leverage 1 bears on. Its copies count as that row."""
-        design = self._design[weights > 0][:, self.full.columns]
-        y = self._y[weights > 0]
-        residuals = self._family.residual(design @ self.full.coef, y)
-        if not (self.full.ridge or np.any(np.abs(residuals) < 1e-8)):
-            return np.empty(0, dtype=int)
-        rows = np.unique(np.column_stack([design, y]), axis=0)[:, :-1]
-        levers = np.linalg.pinv(rows).T
-        alone = np.sum(levers * rows, axis=1) > 1 - 1e-8
-        return self.full.columns[np.any(np.abs(levers[alone]) > 1e-8, axis=0)]
+    def _for_few_rows(
+        self, design: Floats, levers: Floats, squares: Floats, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the squared residuals of HC2, and each term's factor t/c on its standard error.
+
+        A row of leverage h hides the share h of its variance σ². t has the tail of the normal c, at
+        Bell and McCaffrey's degrees of freedom in their lower bound (Σ a)²/Σ(a²/(1 − h)), where a
+        is a row's part in the term's variance. For an indicator of m rows, that is m − 1.
+        """
+        slopes = self._family.slope(design @ self.full.coef)
+        h = np.minimum(weights, 1) * slopes * np.sum(levers * design, axis=1)
+        left = np.maximum(1 - h, 1e-8)
+        squares = squares / left if self._family == LINEAR else squares + h * slopes  # σ² = μ′
+        a = levers**2 * slopes[:, None]
+        df = (weights @ a) ** 2 / ((weights / left) @ a**2)
+        c = np.clip(self._c, 1e-3, 8)
+        return squares, -stdtrit(np.maximum(df, 1), ndtr(-c)) / c
 
     def _selector(self, columns: tuple[int, ...]) -> Selector:
         among = np.isin(self.full.columns, columns)
@@ -160,6 +173,21 @@ class LabeledSample:
         return Selected(
             coef, kept, np.asarray(~kept.all(axis=1)), np.array([fit.ridge > 0 for fit in fits])
         )
+
+
+def untestable(X: Floats, y: Floats) -> Indices:
+    """Return the columns that a row of leverage 1 bears on. It is fitted exactly, noise and all.
+
+    A few copies, as in a bag, count as that row. More are rows that are alike.
+    """
+    rows, copies = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    columns = glm.independent_columns(rows[:, :-1])
+    design = np.column_stack([rows[:, columns], np.ones(len(rows))])
+    levers = np.linalg.pinv(design).T
+    alone = (np.sum(levers * design, axis=1) > 1 - 1e-8) & (copies <= _MOST_COPIES)
+    if len(design) == design.shape[1] and alone.all():  # the others were left out for want of rows
+        return np.flatnonzero(np.ptp(X, axis=0))
+    return np.asarray(columns[np.any(np.abs(levers[alone, :-1]) > 1e-8, axis=0)])
 
 
 def _has_full_rank(gram: Floats) -> Any:

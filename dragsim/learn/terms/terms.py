@@ -11,6 +11,7 @@ from dragsim.data.files.sheet import tidy
 from dragsim.data.sample import Data
 from dragsim.learn.models.glm import SPARE_ROWS, independent_columns
 from dragsim.learn.terms.variables import ModelTerms, column_name, variable, with_references
+from dragsim.report.view import Caveat
 from dragsim.report.words import listed
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
@@ -53,6 +54,14 @@ def _listed_terms(data: Data, wanted: Sequence[Any]) -> ModelTerms:
     return ModelTerms(names, columns, notes)
 
 
+def on_incomplete_rows(complete: Mask, n: int) -> str:
+    """Say which rows a model leaves out. The first n are labelled."""
+    return Caveat(
+        f"The model leaves out {np.sum(~complete[:n]):,} labelled and {np.sum(~complete[n:]):,} "
+        "unlabelled rows with a gap in a term. It describes the complete rows."
+    )
+
+
 def design_of(
     names: Sequence[str], columns: Sequence[Floats], n: int
 ) -> tuple[ModelRows, Mask, list[str]]:
@@ -65,10 +74,7 @@ def design_of(
     notes = []
     if not complete.all():
         rows = rows[complete]
-        notes.append(
-            f"The model leaves out {n - labeled:,} labelled and {np.sum(~complete[n:]):,} "
-            "unlabelled rows with a gap in a term. It describes the complete rows."
-        )
+        notes.append(on_incomplete_rows(complete, n))
     kept = independent_columns(rows[:, :-1]) if labeled else np.arange(len(names))
     if labeled < len(kept) + 1 + SPARE_ROWS:
         message = (

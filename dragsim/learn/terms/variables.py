@@ -10,7 +10,9 @@ import pandas as pd
 
 from dragsim.arrays import Floats, Mask
 from dragsim.data.coding.coding import MAX_CATEGORIES, MISSING, Category, Coding, category_key
+from dragsim.data.coding.gap_codes import check_no_codes
 from dragsim.data.files.sheet import key, tidy
+from dragsim.data.gathering import why_not_to_use
 from dragsim.data.sample import Data
 from dragsim.data.spelling import numbers
 from dragsim.report.words import listed
@@ -65,6 +67,10 @@ def column_name(data: Data, argument: str, wanted: Any) -> str:
 
 def variable(data: Data, argument: str, name: str, *, as_categories: bool = False) -> Variable:
     """Return a column as numbers, or as categories if it holds text or that is asked for."""
+    if name in data.left_out:
+        raise InputValueError(
+            argument, f"{argument} cannot be used: {why_not_to_use(data, [name])}"
+        )
     column = data.table.features[name]
     parts = [column.iloc[data.labeled_rows], column.iloc[data.unlabeled_rows]]
     from_text = data.table.from_text
@@ -77,6 +83,8 @@ def variable(data: Data, argument: str, name: str, *, as_categories: bool = Fals
     else:
         values = np.concatenate([coded.values(part) for part in parts])
         if not as_categories:
+            if "values" not in data.assumed:
+                check_no_codes(column, "the term")
             return Variable(name, values)
         labels, values = _codes(data, name, values)
         count = len(labels)

@@ -73,6 +73,8 @@ class Walker:
             return each([value.__func__])
         if is_named_code(value):
             return "<lambda>" if value.__name__ == "<lambda>" else value.__qualname__, ()
+        if type(value).__name__.endswith("KDTree") and hasattr(value, "data"):
+            return each([np.asarray(value.data)])  # its pickle holds addresses
         if hasattr(value, "get_params"):
             return each([type(value), _changed_state(value)])
         try:

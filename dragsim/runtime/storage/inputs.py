@@ -5,6 +5,7 @@ if a text in the code names it.
 """
 
 import functools
+import glob
 import hashlib
 import os
 import re
@@ -25,7 +26,9 @@ _NO_INPUT = re.compile(
 _FILE_NAME = re.compile(r"[^\n]{1,500}\.[A-Za-z]\w{0,9}")
 _MOST_SOUGHT = 1000  # names of files that are not there yet, and folders' worth of names
 _SCRATCH_VERSIONS = 3  # a file that changes twice within a run is the study's own
-_WRITES = os.O_WRONLY | os.O_RDWR
+_WRITES = os.O_WRONLY | os.O_CREAT  # "r+", as in a memmap, is mostly for reading
+_OUTPUTS = (".log", ".png", ".pdf", ".svg", ".tex", ".md", ".html")  # if they are only named
+_IN_A_FOLDER = ("*.parquet", "*=*/*.parquet")  # a data set of Arrow's
 
 
 @dataclass(eq=False)
@@ -103,21 +106,33 @@ def _files_named(texts: Iterable[str]) -> set[str]:
     names = list(filter(_FILE_NAME.fullmatch, paths))[:_MOST_SOUGHT]
     folders = list(filter(os.path.isdir, paths))[:_MOST_SOUGHT]
     joined = [os.path.join(folder, name) for folder in folders for name in names]  # noqa: PTH118
-    found = map(_spelled, [*names, *filter(os.path.isfile, paths + joined)])
-    return set(filter(_can_be_input, found))
+    patterns = [one for one in names if "*" in one and "**" not in one]
+    patterns += [os.path.join(one, part) for one in folders for part in _IN_A_FOLDER if one != "."]  # noqa: PTH118
+    found = [*names, *filter(os.path.isfile, paths + joined), *filter(_files_at, patterns)]
+    return {
+        one for one in map(_spelled, found) if _can_be_input(one) and not one.endswith(_OUTPUTS)
+    }
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
+def _files_at(path: str) -> list[str]:
+    """Return a path itself, or the files that match it if it is a pattern."""
+    return sorted(glob.glob(path)) if "*" in path else [path]  # noqa: PTH207
+
+
+def _stamp(path: str) -> list[tuple[str, int, int]] | None:
     with suppress(OSError, ValueError):
-        status = Path(path).stat()
-        return status.st_mtime_ns, status.st_size
+        statuses = {one: Path(one).stat() for one in _files_at(path)}
+        return [(one, status.st_mtime_ns, status.st_size) for one, status in statuses.items()]
     return None
 
 
 def _content(path: str) -> str | None:
-    with suppress(OSError, ValueError), Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return None
+    digests = []
+    with suppress(OSError, ValueError):
+        for one in _files_at(path):
+            with Path(one).open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashlib.sha256("".join(digests).encode()).hexdigest()[:16] if digests else None
 
 
 class InputFiles:
@@ -169,7 +184,9 @@ class InputFiles:
         recorded = self._recorded[edition]
         versions = defaultdict(set)
         for path, role, content in recorded:
-            if role == "read" or (path, "written", None) not in recorded:
+            # A named file that was not there at first is where the results go.
+            is_an_output = {(path, "written", None), (path, "named", None)} & recorded
+            if role == "read" or not is_an_output:
                 versions[path].add(content)
         return sorted(
             path

@@ -11,11 +11,12 @@ import numpy as np
 from dragsim.arrays import Floats
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.generators import run_seeded
+from dragsim.runtime.storage.replay import TOLERANCE, alike
 from dragsim.simulation.results.measuring import Measured, measured
 from dragsim.simulation.results.metrics import Replicates, measure_of
 from dragsim.simulation.results.own_metrics import Call, OwnMetric, own_keys, unused_metric
 from dragsim.simulation.running.components import moved_names, names_that_move, varying_order
-from dragsim.simulation.running.data_sets import left_unchanged
+from dragsim.simulation.running.data_sets import Watch
 from dragsim.simulation.running.grid import GridPoint
 from dragsim.simulation.running.outputs import KEYS, Outputs
 from dragsim.simulation.running.truth import TrueValue
@@ -89,8 +90,10 @@ class Scenario:
         if not metrics:
             return self
         named = [item for item in self.setting.items() if item[0] in own_keys(metrics)]
-        with left_unchanged(named, "a metric"):
-            return replace(self, own_terms=run_seeded(applied))
+        watch = Watch(named, "a metric")
+        own_terms = run_seeded(applied)
+        watch.check(lambda: not alike(own_terms, run_seeded(applied), TOLERANCE))
+        return replace(self, own_terms=own_terms)
 
 
 def check_metrics_apply(scenarios: Sequence[Scenario], metrics: Sequence[OwnMetric]) -> None:

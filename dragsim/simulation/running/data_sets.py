@@ -5,19 +5,21 @@ A batch is an array, or a tuple or dict of arrays, with a data set at each place
 
 import copy
 import functools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from dragsim.runtime.errors import InputValueError
-from dragsim.runtime.generators import GENERATORS, GLOBAL_GENERATORS
+from dragsim.runtime.generators import GENERATORS, GLOBAL_GENERATORS, held_generators
 from dragsim.runtime.storage.code import DataDigests
+from dragsim.runtime.users_code import is_users_module
 from dragsim.runtime.workers.sending import mend_copies_of_laws
 
 MAX_BATCH = 1_000_000
+_OF_PLAIN_DATA = {"numpy", "pandas", "polars", "pyarrow", "xarray", *sys.stdlib_module_names}
 _CONSTANTS = {bool, int, float, complex, str, bytes, type(None), np.float64, np.int64}
 
 
@@ -65,7 +67,7 @@ def _never_copied(level: Any) -> Iterator[Any]:
         parts: Iterable[Any] = level
     elif isinstance(level, dict):
         parts = (*level, *level.values())
-    elif isinstance(level, np.ndarray):
+    elif type(level) is np.ndarray:
         parts = level.flat if level.dtype == object else ()
     else:
         is_estimator = hasattr(level, "get_params") and not isinstance(level, type)
@@ -77,8 +79,10 @@ def _never_copied(level: Any) -> Iterator[Any]:
 
 def shared_objects(levels: Iterable[Any]) -> dict[int, Any]:
     """Return what `protected` must not copy, where a function is given these levels."""
+    levels = [one for one in levels if type(one) not in _CONSTANTS]
     kept = (one for level in levels for one in _never_copied(level))
-    return {id(one): one for one in (*GLOBAL_GENERATORS, *kept)}
+    # A copy of a generator would give every replication the same numbers.
+    return {id(one): one for one in (*GLOBAL_GENERATORS, *held_generators(levels), *kept)}
 
 
 def takes_no_views(function: Any) -> bool:
@@ -112,21 +116,39 @@ class _ButForGenerators(DataDigests):
         return ["a generator"] if isinstance(value, GENERATORS) else super().parts(value)
 
 
-@contextmanager
-def left_unchanged(levels: Iterable[tuple[str, Any]], who: str) -> Iterator[None]:
-    """Refuse work that changes an object which it shares with all other replications."""
-    kept = {id(one): (name, one) for name, level in levels for one in _never_copied(level)}
-    digest = _ButForGenerators().of
-    before = [(name, one, digest(one)) for name, one in kept.values()]
-    yield
-    for name, one, old in before:
-        if digest(one) != old:
-            raise InputValueError(
-                "grid",
-                f"{who} changed a level of the factor {name!r}, a {type(one).__name__}, so each "
-                "replication would depend on those before it. Let it work on a copy, such as "
-                f"copy.deepcopy({name}); or, if that is a cache, fill it before the study.",
-            )
+class _ButForLibraries(_ButForGenerators):
+    """A library's object, such as a GLM's family, may keep notes of its last use."""
+
+    def parts(self, value: Any) -> list[Any] | None:
+        module = type(value).__module__
+        is_data = module.partition(".")[0] in _OF_PLAIN_DATA or isinstance(value, np.ndarray | type)
+        own = super().parts(value)
+        return [module] if own is None and not is_data and not is_users_module(module) else own
+
+
+class Watch:
+    """Tells whether some work changes the objects that it shares with all other replications."""
+
+    def __init__(self, levels: Iterable[tuple[str, Any]], who: str) -> None:
+        self._who = who
+        kept = {id(one): (name, one) for name, level in levels for one in _never_copied(level)}
+        self._before = [
+            (name, one, _ButForGenerators().of(one), _ButForLibraries().of(one))
+            for name, one in kept.values()
+        ]
+
+    def check(self, has_other_results: Callable[[], bool] = lambda: False) -> None:
+        """Refuse a change. One within a library's object counts only if it gives other results."""
+        for name, one, whole, without_libraries in self._before:
+            if _ButForGenerators().of(one) != whole and (
+                _ButForLibraries().of(one) != without_libraries or has_other_results()
+            ):
+                raise InputValueError(
+                    "grid",
+                    f"{self._who} changed a level of the factor {name!r}, a {type(one).__name__}, "
+                    "so each replication would depend on those before it. Let it work on a copy, "
+                    f"such as copy.deepcopy({name}); or, if that is a cache, fill it beforehand.",
+                )
 
 
 def check_batch(data: Any, size: int) -> None:

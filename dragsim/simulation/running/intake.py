@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dragsim.arrays import Floats, Mask
-from dragsim.data.names import Names, are_numbering, check_may_go_by_position, places
+from dragsim.data.names import Names, are_numbering, check_may_go_by_position, names_of, places
 from dragsim.report.words import listed
 from dragsim.runtime.checks import suggestion
 from dragsim.runtime.errors import InputValueError
@@ -47,7 +47,9 @@ class Intake:
             if is_number and isinstance(value, float) and key in values and key in KEYS:
                 values[key][place] = value
             else:
-                self.put_one(place, key, value, parts.get("estimate"))
+                self.put_one(
+                    place, key, value, None if key == "estimate" else parts.get("estimate")
+                )
         if "estimate" not in parts:
             self._lacks_estimate[place] = True
 
@@ -93,11 +95,11 @@ class Intake:
             raise InputValueError("methods", f"{message} or a vector")
         if not array.ndim and np.isnan(array):  # a lone gap stands for all
             return
+        if names is None and key in KEYS and self._shape and estimate is not None:
+            names = _names_like(estimate, array, is_batch=bool(batch))
         if names and (self._shape or key not in KEYS):
             if (order := self.outputs.components.order_of(names)) is None:
-                own = (
-                    None if key == "estimate" else named_numbers(estimate, is_batch=bool(batch))[1]
-                )
+                own = named_numbers(estimate, is_batch=bool(batch))[1]
                 order = self._order_without_the_truth(place, key, names, own)
             array = array if order is None else array[..., order]
         if batch:
@@ -205,3 +207,9 @@ class Intake:
             if not has_numbers(array):
                 del found[key]
         return outputs
+
+
+def _names_like(estimate: Any, array: Floats, *, is_batch: bool) -> Names | None:
+    """An se or an end without names is in the order of the estimate that it comes with."""
+    names = named_numbers(estimate, is_batch=True)[1] if is_batch else names_of(estimate)
+    return names if names and array.ndim > is_batch and array.shape[-1] == len(names) else None

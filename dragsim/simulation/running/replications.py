@@ -14,13 +14,13 @@ from dragsim.arrays import Indices, Mask
 from dragsim.runtime import generators
 from dragsim.runtime.isolation import numba_threads, one_thread, recorded_warnings
 from dragsim.runtime.storage.inputs import Opened, watching
-from dragsim.runtime.storage.replay import OF_OUR_SOLVERS, TOLERANCE
+from dragsim.runtime.storage.replay import OF_OUR_SOLVERS, TOLERANCE, alike
 from dragsim.simulation.running import data_sets
 from dragsim.simulation.running.arguments import UserFunction
 from dragsim.simulation.running.components import Components
 from dragsim.simulation.running.grid import GridPoint, generator, stream_name
 from dragsim.simulation.running.intake import Intake, Place
-from dragsim.simulation.running.outputs import Outputs
+from dragsim.simulation.running.outputs import KEYS, Outputs
 
 _LONGEST_MESSAGE = 500
 
@@ -97,15 +97,33 @@ class Replicator:
             # The first parallel loop of a process starts its threads, and sums in their order.
             return self._run(finished.job) if numba_threads() > max(had_threads, 1) else finished
 
-        with data_sets.left_unchanged(levels, "draw or a method"), watching(self.opened):
-            overhead = 2 * (time.perf_counter() - began)
+        watch = data_sets.Watch(levels, "draw or a method")
+        overhead = 2 * (time.perf_counter() - began)
+        with watching(self.opened):
             finished = generators.run_seeded(run, is_known_to_draw=job.seeds_globals)
+        watch.check(lambda: self._begins_otherwise_now(finished))
         return replace(
             finished,
             moved_a_held_generator=pickle.dumps(self.held_generators) != held,
             opened=self.opened.taken() if self.opened else finished.opened,
             overhead=overhead,
         )
+
+    def _begins_otherwise_now(self, finished: Finished) -> bool:
+        """Run a job's first unit again, and tell whether any estimate or the like differs."""
+        job = replace(finished.job, rows=finished.job.rows[: self.batch or 1])
+        again = generators.run_seeded(lambda _: self._run(job), is_known_to_draw=True)
+
+        def numbers(found: Finished) -> dict[tuple[str, str], Any]:
+            firsts = {name: one.first(len(job.rows)) for name, one in found.outputs.items()}
+            return {
+                (name, key): values
+                for name, one in firsts.items()
+                for key, values in one.values.items()
+                if key in KEYS or one.values.keys().isdisjoint(KEYS)
+            }
+
+        return not alike(numbers(finished), numbers(again), self.tolerance)
 
     def repeat(self, setting: GridPoint, unit: int, function: UserFunction | None = None) -> Any:
         """Return one unit's data, or what a method or the truth gives. The user's errors pass."""
@@ -117,12 +135,11 @@ class Replicator:
             return self._applying(function, setting, seeds_globals=True)(data, unit, True)
 
         levels = [*setting.items(), *(function.fixed.items() if function else ())]
-        with (
-            data_sets.left_unchanged(levels, "draw or a method"),
-            watching(self.opened),
-            np.errstate(**self.float_errors),
-        ):
-            return generators.run_seeded(run, is_known_to_draw=True)
+        watch = data_sets.Watch(levels, "draw or a method")
+        with watching(self.opened), np.errstate(**self.float_errors):
+            found = generators.run_seeded(run, is_known_to_draw=True)
+        watch.check()
+        return found
 
     def data_set(self, setting: GridPoint, replication: int) -> Any:
         """Return one replication's data set."""
@@ -155,7 +172,7 @@ class Replicator:
         takes_rng = "rng" in method.keywords
         stream = self._stream(setting, method.name or "")
         draw = self._drawing(setting, seeds_globals=seeds_globals)
-        shared = data_sets.shared_objects(setting.values())
+        shared = data_sets.shared_objects([*setting.values(), *self.held_generators])
         writable = data_sets.takes_no_views(method.function)
 
         def apply(data: Any, unit: int, is_first: bool) -> Any:

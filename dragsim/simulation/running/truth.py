@@ -14,7 +14,7 @@ from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.isolation import quiet
 from dragsim.simulation.running.arguments import UserFunction, requires, wanted
 from dragsim.simulation.running.components import Components, as_floats, named_numbers
-from dragsim.simulation.running.data_sets import left_unchanged
+from dragsim.simulation.running.data_sets import Watch
 from dragsim.simulation.running.grid import GridPoint
 from dragsim.simulation.running.outputs import KEYS
 from dragsim.simulation.running.replications import Replicator
@@ -42,8 +42,9 @@ def truth_function(truth: Truth, factors: Collection[str]) -> UserFunction:
 
 def true_value(truth: UserFunction, setting: GridPoint) -> TrueValue:
     """Return the truth in one setting, where it does not vary with the data."""
-    with left_unchanged(truth.arguments(setting).items(), "truth"):
-        value = truth.at(setting)()
+    watch = Watch(truth.arguments(setting).items(), "truth")
+    value = truth.at(setting)()
+    watch.check()
     array = as_floats(value)
     if array is None:
         with suppress(TypeError, ValueError, OverflowError):

@@ -10,8 +10,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from dragsim.data.gathering import gathered
-from dragsim.learn import assess
-from dragsim.learn.assessment.rho import coefficient, working_fit
+from dragsim.learn import assess, read_data
+from dragsim.learn.assessment.rho import coefficient, complete_rows, working_fit
 from dragsim.learn.assessment.verdict import better_predictor
 from dragsim.learn.inference.means import mean
 from dragsim.learn.models.isolation import isolated
@@ -29,7 +29,7 @@ def coefficients(X, y, U, task="regression"):
     data = gathered(X, y, U)
     with isolated():
         return working_fit(
-            predictor_for(data, None, 0, 1, False), coded_target(data.y, task)
+            predictor_for(data, None, 0, 1, False), coded_target(data.y, task), complete_rows(data)
         ).coefficients
 
 
@@ -312,3 +312,21 @@ def test_beating_base_is_no_gain_where_plain_bagging_does_better_still(bagging, 
         Loss("dr-ssl", 0.8, 0.1, "base", -0.2, 0.01, 1e-6),
     ]
     assert (better_predictor(losses) is losses[2]) == claimed
+
+
+def test_the_model_and_its_code_take_the_complete_rows():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=900)
+    rows = pd.DataFrame({"x": x, "z": 0.9 * x + 0.44 * rng.normal(size=900)})
+    y = rows["x"] + rows["z"] + rows["z"] ** 2 + rng.normal(size=900) / 3
+    rows["x"] = rows["x"].where(rng.random(900) < 0.7)
+    rows.assign(y=y[:200]).to_csv("rows.csv", index=False)
+    found = assess(read_data("rows.csv", "y"), bags=2, workers=1)
+    complete = rows[:200].dropna()
+    expected = np.linalg.lstsq(complete.assign(one=1), y[complete.index])[0]
+    assert [one.estimate for one in found.coefficients] == pytest.approx(expected)
+    assert "It describes the complete rows" in found.to_csv()
+    scope = {}
+    exec(found.code, scope)
+    assert [one.plain.estimate for one in scope["model"]] == pytest.approx(expected)
+    assert scope["model"]["z"].rho_effective == pytest.approx(found.coefficients[1].rho_effective)

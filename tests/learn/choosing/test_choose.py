@@ -67,7 +67,12 @@ def test_two_rounds_through_a_file(cli, table, spelling):
     one = fill("one.csv", table, **spelling)
     cli("choose one.csv --target y --term x --count 50 --out two.csv")
     two = fill("two.csv", table, **spelling)
-    assert list(two)[3:] == ["to_label", "label_probability", "label_round", "earlier_probability"]
+    assert list(two)[3:-1] == [
+        "to_label",
+        "label_probability",
+        "label_round",
+        "earlier_probability",
+    ]
     assert two[["id", "x"]].equals(table[["id", "x"]])
     assert (one["y"].count(), two["y"].count()) == (250, 300)
     assert (two["label_probability"] >= one["label_probability"]).all()

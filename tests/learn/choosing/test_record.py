@@ -1,4 +1,4 @@
-"""`infer` follows what `choose` recorded in its file, and warns where the rows contradict it."""
+"""`infer` follows what `choose` recorded in its file, and refuses rows that contradict it."""
 
 import numpy as np
 import pandas as pd
@@ -97,22 +97,68 @@ def test_the_design_travels_with_the_file():
     design = {"cluster": "class room", "weights": "w", "strata": "band"}
     choose(rows, PILOT, count=80, **design, **QUICK).to_csv("next.csv")
     frame = filled(pd.read_csv("next.csv"))
-    assert set(frame["label_design"]) == {"cluster=class room strata=band weights=w"}
+    assert set(frame["label_design"]) == {
+        "format=3 rows=600 counts=60/80 cluster=class room strata=band weights=w"
+    }
     frame.to_csv("next.csv", index=False, sep=";", decimal=",")
     found = infer(read_data("next.csv", "y"), **QUICK)
     assert found["mean"].se == pytest.approx(inferred(frame, **design)["mean"].se)
     assert found.shift.p_value > 0.01
-    assert set(again(frame)["label_design"]) == set(frame["label_design"])
-    with pytest.warns(DragsimWarning, match="`cluster`, whose column class room these rows lack"):
+    assert again(frame)["label_design"][0].endswith(
+        "60/80/80 cluster=class room strata=band weights=w"
+    )
+    with pytest.raises(InputError, match="`cluster`, whose column class room these rows lack"):
         inferred(frame.drop(columns="class room"))
-    with pytest.warns(DragsimWarning, match="`cluster`, whose values these rows lack"):
-        inferred(filled(chosen(cluster=ROWS["class room"].to_numpy())))
 
 
-def test_a_pilot_that_was_not_random_still_gets_the_shift_warning():
-    frame = filled(chosen(y=Y.where(ROWS["x"] > 2).rename("y")))
-    with pytest.warns(DragsimWarning, match="labelled and unlabelled rows differ"):
+@pytest.mark.parametrize("option", ["cluster", "weights", "exposure"])
+def test_a_design_that_was_given_as_values_travels_too(option):
+    design = {option: 1 + ROWS["class room"].to_numpy() % 40}
+    first = filled(chosen(y=PILOT.abs(), **design))
+    second = filled(again(first.assign(y=first["y"].abs()), count=20))
+    second.assign(y=second["y"].abs()).to_csv("next.csv", index=False)
+    (found,) = infer(read_data("next.csv", "y"), **QUICK)
+    (given,) = infer(read_data("next.csv", "y"), **QUICK, **design)
+    assert (found.estimate, found.se) == pytest.approx((given.estimate, given.se))
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_single_deleted_label_is_refused(lost):
+    frame = filled(chosen())
+    with pytest.raises(InputError, match="deleted or added"):
+        inferred(frame.drop(index=frame.index[frame["label_round"] == lost][3]))
+    with pytest.raises(InputError, match=r"1 of the labels .* are missing now"):
+        inferred(frame.assign(y=frame["y"].mask(frame.index == 3)))
+
+
+def test_a_single_deleted_unlabelled_row_leaves_the_plain_estimate_and_no_further_round():
+    frame = filled(chosen())
+    shorter = frame.drop(index=frame.index[frame["y"].isna()][0])
+    with pytest.warns(DragsimWarning, match="deleted or added"):
+        assert inferred(shorter)["mean"].estimate == inferred(frame)["mean"].plain.estimate
+    with pytest.raises(InputError, match="give it whole"), pytest.warns(DragsimWarning):
+        again(shorter)
+
+
+def test_marked_rows_that_were_left_empty_by_x_are_refused():
+    frame = filled(chosen())
+    frame["y"] = frame["y"].mask((frame["to_label"] == 1) & (frame["x"] > 1.5))
+    with pytest.raises(InputError, match="empty differ from the filled ones, most of all in x"):
         inferred(frame)
+    assert inferred(frame, assume="random").assumed == ("random",)
+
+
+def test_a_later_format_is_refused():
+    with pytest.raises(InputError, match="upgrade dragsim"):
+        inferred(filled(chosen()).assign(label_design="format=4 something new"))
+
+
+def test_a_pilot_that_was_not_random_is_refused_before_and_after():
+    y = Y.where(ROWS["x"] > 2).rename("y")
+    with pytest.raises(InputError, match="labelled and unlabelled rows differ"):
+        chosen(y=y)
+    with pytest.raises(InputError, match="labelled and unlabelled rows differ"):
+        inferred(filled(chosen(y=y, assume="random")))
 
 
 @pytest.mark.parametrize(

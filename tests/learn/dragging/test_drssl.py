@@ -7,9 +7,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
-from dragsim import DragsimWarning
 from dragsim.learn import DensityRatioClassifier, DensityRatioRegressor, DraggingRegressor, KuLSIF
 
 
@@ -46,12 +45,11 @@ def test_weights_never_vanish_silently(data, wrap):
         DensityRatioRegressor(wrap(KNeighborsRegressor())).fit(data.X, data.y, X_unlabeled=data.U)
 
 
-def test_a_pipeline_warns_unless_it_transforms_the_unlabelled_rows(data):
+def test_a_pipeline_is_refused_unless_it_transforms_the_unlabelled_rows(data):
     X, U = 3 * data.X + 20, 3 * data.U + 20
     pipeline = make_pipeline(StandardScaler(), DensityRatioRegressor())
-    with pytest.warns(DragsimWarning) as caught:
+    with pytest.raises(ValueError, match="transform_input"):
         pipeline.fit(X, data.y, densityratioregressor__X_unlabeled=U)
-    assert "different scales" in str(caught[0].message)
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline.set_params(transform_input=["X_unlabeled"]).fit(X, data.y, X_unlabeled=U)
     np.testing.assert_allclose(pipeline[-1].weights_, KuLSIF().fit(X, X_unlabeled=U).weights_)
@@ -83,3 +81,17 @@ def test_a_learner_of_the_wrong_kind_is_refused(data):
         DraggingRegressor(FrozenEstimator(LinearRegression().fit(data.X, data.y))).fit(
             data.X, data.y
         )
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler(), RobustScaler()])
+@pytest.mark.parametrize("kind", [DensityRatioRegressor, DraggingRegressor])
+def test_rows_that_missed_the_scaler_are_told_from_a_real_shift(scaler, kind):
+    rows = np.random.default_rng(0).normal(size=(700, 2))
+    X, y, U = rows[:100] + 1, rows[:100, 0], rows[100:] + 1
+    far = 4 * isinstance(scaler, RobustScaler)  # it leaves no mark, so only the range can tell
+    with pytest.raises(ValueError, match=r'transform_input.*assume="shift"'):
+        kind().fit(scaler.fit_transform(X), y, X_unlabeled=U + far)
+    kind().fit(scaler.transform(X), y, X_unlabeled=scaler.transform(U))
+    kind().fit(X, y, X_unlabeled=U + 1)
+    kind(assume="shift").fit(scaler.transform(X), y, X_unlabeled=scaler.transform(U + 1))
+    KuLSIF().fit(scaler.transform(X), X_unlabeled=scaler.transform(U + 1))

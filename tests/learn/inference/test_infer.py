@@ -236,10 +236,31 @@ def test_workers_change_nothing(rows):
     assert infer(X, y, U, workers=1).to_json() == infer(X, y, U, workers=2).to_json()
 
 
-def test_a_shift_is_warned_of(rows):
+def test_a_plain_shift_is_refused_unless_the_user_knows_better(rows):
     X, y, U = rows
+    with pytest.raises(ValueError, match=r'most of all in a \(p < 0.0001\).*assume="random"'):
+        infer(X, y, U.assign(a=U["a"] + 1))
+    found = infer(X, y, U.assign(a=U["a"] + 1), assume="random")
+    assert "most of all in a" in notes(found)
+    assert "Assumed (random)" in notes(found)
+
+
+def test_a_doubtful_shift_is_stated_in_every_format():
+    x = stats.norm.ppf(np.linspace(0, 1, 1102)[1:-1])[:, None]
+    ours = x[5::11]
     with pytest.warns(DragsimWarning, match="random sample"):
-        assert "most of all in a" in notes(infer(X, y, U.assign(a=U["a"] + 1)))
+        found = infer(ours, np.sin(9 * ours[:, 0]), x + 0.38)
+    assert 1e-4 < found.shift.p_value < 0.01
+    assert found.to_pandas()["shift_p_value"].tolist() == [found.shift.p_value]
+    visible = found.to_latex().split(r"\end{center}\n%")[0].rsplit(r"\end{tabular}", 1)[0]
+    for text in (
+        found.to_csv(),
+        found.to_json(),
+        found.to_markdown(),
+        found._repr_html_(),
+        visible,
+    ):
+        assert "the two samples differ" in text
 
 
 def test_rare_and_unlabelled_categories(rows):

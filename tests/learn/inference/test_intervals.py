@@ -18,7 +18,7 @@ NOISE = np.random.default_rng(0).normal(size=(1100, 1))
 
 
 def plainly(X, y, **options):
-    return infer(X[: len(y)], y, X[len(y) :], predictor=DummyRegressor(), **options)
+    return infer(X[: len(y)], y, X[len(y) :], predictor=DummyRegressor(), assume="blind", **options)
 
 
 def notes(result):
@@ -27,7 +27,7 @@ def notes(result):
 
 def test_a_judge_that_made_no_error_yet_may_have_made_two():
     verdict = 1.0 * (np.arange(20_100) % 5 > 0)[:, None]
-    result = infer(verdict[:100], verdict[:100, 0], verdict[100:])
+    result = infer(verdict[:100], verdict[:100, 0], verdict[100:], assume="blind")
     found = result["mean"]
     assert found.se == pytest.approx(np.sqrt(2 / 100**2 + 0.16 / 20_100), rel=0.03)
     assert found.high - found.low < 0.6 * (found.plain.high - found.plain.low)
@@ -37,7 +37,7 @@ def test_a_judge_that_made_no_error_yet_may_have_made_two():
 
 def test_book_values_that_are_all_right_so_far_leave_room_for_a_loss():
     book = np.random.default_rng(0).lognormal(0, 0.7, (20_100, 1))
-    found = infer(book[:100], book[:100, 0], book[100:])["mean"]
+    found = infer(book[:100], book[:100, 0], book[100:], assume="blind")["mean"]
     assert found.low < 0.985 * book.mean() < found.high
 
 
@@ -135,4 +135,4 @@ def test_a_chosen_reference(groups):
     assert [one.name for one in result] == ["g=a", "g=b", "(intercept)"]
     assert [one.estimate for one in result] == pytest.approx(expected.to_numpy())
     with pytest.raises((KeyError, ValueError), match="'d'"):
-        plainly(X, y, terms="C(g, d)")
+        plainly(X[["x", "g"]], y, terms="C(g, d)")

@@ -83,3 +83,20 @@ def test_bad_input(cli, table, options, message):
     result = cli(f"predict rows.csv --target y {options}")
     assert (result.exit_code, Path("rows.csv").read_bytes()) == (2, before)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_category_that_no_labelled_row_has_gets_no_prediction(classes):
+    plans = ["Basic", "Plus"] * 20 + ["Gold", "Plus"]
+    y = pd.Series(np.arange(40) % 2 * 50 + np.arange(40) % 7 * 10)
+    rows = pd.DataFrame({"x": np.arange(42) % 5, "plan": plans})
+    rows.assign(y=y > 50 if classes else y).to_csv("rows.csv", index=False)
+    data = read_data("rows.csv", "y")
+    later = pd.DataFrame({"x": 0, "plan": ["Pluss", "Plus", None]})
+    for found, gaps in (
+        (predict(data), [True, False]),
+        (predict(data, rows=later), [True, False, True]),
+    ):
+        assert found.frame.filter(regex="predicted|probability").isna().all(axis=1).tolist() == gaps
+        assert f"No prediction for {sum(gaps)} row" in str(found)
+        assert found.plot().axes

@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
-from dragsim import DragsimWarning
 from dragsim.learn import infer
 from dragsim.learn.inference.means import mean
 from dragsim.learn.predictor.blend import Predictions
 from dragsim.learn.predictor.outcomes import Outcome
 from dragsim.learn.sampling.sampling import Sampling
 
-# The first rows are whole schools, so they do differ from the others where clusters are not given.
-pytestmark = pytest.mark.filterwarnings("ignore:the labelled and unlabelled rows differ")
-
+# The first rows are whole schools, so they differ from the others where clusters are not given.
+KNOWN = {"assume": ["random", "crossed"]}
 LABELED = 200
 QUESTIONS = [{}, {"quantile": 0.5}, {"by": "band"}, {"terms": ["x"]}]
 
@@ -42,7 +41,7 @@ def hidden(y, is_labeled=None):
 
 
 def quick(X, y, **options):
-    return infer(X, y, predictor=LinearRegression(), **options)
+    return infer(X, y, predictor=LinearRegression(), **KNOWN | options)
 
 
 def numbers(result):
@@ -128,10 +127,10 @@ def test_an_exposure_is_the_offset_of_a_poisson_model():
     counts = np.random.default_rng(0).poisson(X["w"] * np.exp(X["x"] / 2 + X["z"] / 2))
     ours, theirs = X[:LABELED], counts[:LABELED]
     fit = sm.GLM(theirs, sm.add_constant(ours["x"]), sm.families.Poisson(), exposure=ours["w"])
-    model = infer(X, hidden(counts), terms=["x"], exposure="w")
+    model = infer(X, hidden(counts), terms=["x"], exposure="w", **KNOWN)
     assert numbers(model)[::-1, 2] == pytest.approx(fit.fit().params.to_numpy())
     assert model["x"].se < 0.9 * model["x"].plain.se
-    rate = infer(X, hidden(counts), exposure="w")["rate"]
+    rate = infer(X, hidden(counts), exposure="w", **KNOWN)["rate"]
     assert rate.plain.estimate == pytest.approx(theirs.sum() / ours["w"].sum())
 
 
@@ -264,8 +263,35 @@ def test_the_samples_may_differ_as_much_as_their_design_allows():
     assert not quick(X, y, probability="chance").shift.detected
     assert not quick(X, y, strata="band").shift.detected
     for wrong in ({}, {"probability": X["chance"].to_numpy()[::-1]}):
-        with pytest.warns(DragsimWarning, match="rows differ"):
-            quick(X, y, **wrong)
+        with pytest.raises(ValueError, match="rows differ"):
+            quick(X, y, **wrong, assume=None)
+
+
+@pytest.mark.parametrize(
+    "question", [{}, {"quantile": 0.5}, {"terms": [0]}, {"by": 1, "versus": 0}]
+)
+@pytest.mark.parametrize(("least", "has_intervals"), [(0.002, False), (0.02, True)])
+def test_chances_too_uneven_for_an_interval_give_none(question, least, has_intervals):
+    rng = np.random.default_rng(1)
+    z = rng.normal(size=2000)
+    chances = least ** stats.norm.sf(z)
+    y = hidden(z + rng.normal(size=2000), rng.random(2000) < chances)
+    found = quick(np.c_[z, np.arange(2000) % 2], y, probability=chances, assume=None, **question)
+    ends = [[one.low, one.se, one.p_value, one.plain.high] for one in found]
+    assert (np.isfinite(ends) == has_intervals).all()
+    assert ("chances are too uneven" in found.to_csv()) != has_intervals
+    assert found.plot().axes
+
+
+def test_uneven_chances_that_are_right_are_no_shift():
+    rng = np.random.default_rng(0)
+    p_values = []
+    for _ in range(30):
+        z = rng.normal(size=600)
+        chances = 0.002 ** stats.norm.sf(z)
+        y = hidden(z + rng.normal(size=600), rng.random(600) < chances)
+        p_values.append(quick(z[:, None], y, probability=chances).shift.p_value)
+    assert min(p_values) > 0.01
 
 
 def test_labelled_clusters_are_no_shift():
