@@ -71,6 +71,7 @@ def over_tables(title, cases, draw, draws):
 
 
 def mean_and_slope(case, X, y, **design):
+    design["assume"] = "random"  # or one draw in 10,000 would be refused
     model = infer(X, y, terms=case.terms.split(), family=case.family, **design)
     return [infer(X, y, **design)["mean"], model.estimates[0]]
 

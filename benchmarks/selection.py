@@ -7,7 +7,6 @@ import csv
 import sys
 import tempfile
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -194,17 +193,14 @@ def command():
 
 def findings():
     """Write the table that docs/findings-estimators.md and figures/selection.png show."""
-    warnings.filterwarnings("ignore", "The table's")
     rows = []
     for table in TABLES:
-        found = finite_selection(
-            *rows_of(*table),
-            n=SIZES,
-            reps=100,
-            store=Path(tempfile.gettempdir(), "selection", table[1]),
-        )
+        X, y = rows_of(*table)
+        sizes = [n for n in SIZES if n <= len(y) / 2]
+        store = Path(tempfile.gettempdir(), "selection", table[1])
+        found = finite_selection(X, y, n=sizes, reps=100, store=store)
         unit, gap = found.plain_risk, found.difference("dragging", "bagging")
-        for s, n in enumerate(SIZES):
+        for s, n in enumerate(sizes):
             row = {
                 "table": table[1],
                 "family": found.family,

@@ -29,11 +29,13 @@ def _rows() -> Numbers:
 def _draw(numbers: Numbers, figure: "Figure") -> None:
     axes = figure.subplots(-(-len(numbers) // _COLUMNS), _COLUMNS, sharex=True)
     by_rho = sorted(numbers.items(), key=lambda item: item[1]["rho"][0])
+    sizes = sorted({one for columns in numbers.values() for one in columns["n"]})
     for ax, (title, columns) in zip(axes.flat, by_rho, strict=True):
         n = np.array(columns["n"])
         for k, name in enumerate(FOUR):
             method = TRAITS[name]
-            ax.plot(n, columns[f"{name} limit"], **method.line())
+            across = n if n.size > 1 else n * [0.8, 1.25]  # a line needs two ends
+            ax.plot(across, np.resize(columns[f"{name} limit"], across.size), **method.line())
             ax.errorbar(
                 n * 1.07 ** (k - 1.5),  # so that no bar hides another
                 columns[name],
@@ -46,7 +48,7 @@ def _draw(numbers: Numbers, figure: "Figure") -> None:
         ax.axhline(1, color="0.75", linewidth=0.8, zorder=0)
         size = f"{columns['rows'][0]:,.0f} rows"
         ax.set(title=f"{title}\nρ = {columns['rho'][0]:.2f}, {size}", xscale="log", ylim=(0, None))
-        ax.set_xticks(n, [f"{one:,.0f}" for one in n])
+        ax.set_xticks(sizes, [f"{one:,.0f}" for one in sizes])
         ax.minorticks_off()
     for ax in axes[-1]:
         ax.set_xlabel("n")

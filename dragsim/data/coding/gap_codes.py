@@ -62,8 +62,8 @@ def _are_codes(ends: Floats, count: int, rest: Floats, counts: Any) -> bool:
     if is_below_zero_alone:
         return bool(count >= 2 or abs(ends[-1]) > 9 or distance > _APART)
     if abs(ends[-1]) < 10:  # as 9 on a scale of five, but not in the tail of a count
-        is_a_scale = (np.abs(np.diff(rest)) == 1).all() and counts[0] >= 3
-        return bool(ends[-1] > rest[0] and is_a_scale and count >= 3 and distance >= 0.75)
+        is_a_scale = rest[-1] in (0, 1) and (np.diff(rest) == -1).all() and counts[0] >= 3
+        return bool(ends[-1] >= 7 and is_a_scale and count >= 3 and distance >= 0.75)
     is_outwards = abs(ends[-1]) > abs(rest[0])
     return bool(is_outwards and distance > (_APART if count >= 2 else _FAR))
 
