@@ -71,7 +71,7 @@ def over_tables(title, cases, draw, draws):
 
 
 def mean_and_slope(case, X, y, **design):
-    design["assume"] = "random"  # or one draw in 10,000 would be refused
+    design["assume"] = ["random", "crossed"]  # without the first, one draw in 10,000 is refused
     model = infer(X, y, terms=case.terms.split(), family=case.family, **design)
     return [infer(X, y, **design)["mean"], model.estimates[0]]
 
@@ -215,7 +215,8 @@ def uneven(draws):
         z = rng.normal(size=2000)
         chances = least ** stats.norm.sf(z)
         y = np.where(rng.random(2000) < chances, 3 * z + rng.normal(size=2000), np.nan)
-        return infer(z[:, None], y, probability=chances, predictor=LinearRegression())["mean"]
+        options = {"predictor": LinearRegression(), "assume": "random"}
+        return infer(z[:, None], y, probability=chances, **options)["mean"]
 
     methods = {"ours": lambda one: one, "plain": lambda one: one.plain}
     methods = {

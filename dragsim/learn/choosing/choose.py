@@ -231,8 +231,7 @@ def choose(
         order = np.concatenate([rows.data.labeled_rows, rows.data.unlabeled_rows])
         is_kept = ~rows.data.copies
         remarks = [*rows.data.notes, *rows.notes, rows.assumption()]
-        with isolated():
-            shift = checked_shift(rows, stream(seed, SHIFT_STREAM))
+        shift = checked_shift(rows, stream(seed, SHIFT_STREAM))
         remarks += [shift.warning] if shift.detected else []
     if design.record is not None and design.record.lacks_rows(order):
         message = "rows have been deleted or added since `choose` wrote this file: give it whole"

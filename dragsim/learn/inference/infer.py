@@ -150,7 +150,8 @@ def infer(
 
     with isolated():
         m = predictor_for(rows.data, predictor, seed, workers, progress, rows.sampling)
-        shift = checked_shift(rows, stream(seed, SHIFT_STREAM))
+    shift = checked_shift(rows, stream(seed, SHIFT_STREAM))
+    with isolated():
         if terms is not None:
             answer = model(rows, m, terms, family, level)
         elif tau is not None:

@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.learn.models import kernels
 from dragsim.learn.models.glm import sums_by
+from dragsim.learn.models.isolation import isolated
 from dragsim.learn.sampling.sampled import IF_A_RANDOM_PART, OPTIONS, Sampled
 from dragsim.learn.sampling.sampling import Sampling
 from dragsim.report.view import Caveat
@@ -91,7 +92,8 @@ def _of_some_rows(
     X, U = rows.data.X.to_numpy(), rows.data.X_unlabeled.to_numpy()
     if sampling is not rows.sampling:
         X, U = np.split(np.vstack([X, U])[places], sampling.sizes[:1])
-    return compare_samples(X, U, list(rows.data.X.columns), sampling, rng, down_to)
+    with isolated():
+        return compare_samples(X, U, list(rows.data.X.columns), sampling, rng, down_to)
 
 
 def compare_samples(
@@ -106,7 +108,7 @@ def compare_samples(
 
     While no permutation reaches a statistic, more are drawn, until p is below `down_to`.
     """
-    rows, is_labeled, blocks = _compared_units(X, U, sampling, rng)
+    rows, is_labeled, blocks, log_odds = _compared_units(X, U, sampling, rng)
     ranks = _z_scores(pd.DataFrame(rows).rank().to_numpy())
     single = np.hstack([ranks, _z_scores(ranks**2)])
     centres = ranks[rng.permutation(len(ranks))[:_LANDMARKS]]
@@ -114,9 +116,16 @@ def compare_samples(
     joint = _z_scores(kernels.gaussian(ranks, centres, bandwidth))
     edges = [0, *(np.flatnonzero(np.diff(blocks)) + 1), len(blocks)]
     slices = list(itertools.starmap(slice, itertools.pairwise(edges)))
+    variances = np.empty(len(blocks))  # of whether a unit has a label
     for block in slices:
-        single[block] -= single[block].mean(axis=0)
-        joint[block] -= joint[block].mean(axis=0)
+        for values in (single, joint, log_odds):
+            values[block] -= values[block].mean(axis=0)
+        variances[block] = is_labeled[block].var()
+    # The odds still differ a little within a block. What follows them is no shift.
+    pull = variances * log_odds
+    if pull @ log_odds > 1e-12:
+        for values in (single, joint):
+            values -= np.outer(log_odds, pull @ values / (pull @ log_odds))
 
     # Row 0 marks the units that are labelled, and every other row as many in each block at random.
     labeled = np.tile(is_labeled, (_PERMUTATIONS + 1, 1))
@@ -139,15 +148,20 @@ def compare_samples(
 
 def _compared_units(
     X: Floats, U: Floats, sampling: Sampling, rng: np.random.Generator
-) -> tuple[Floats, Mask, Indices]:
-    """Return some rows or clusters' mean rows, which are labelled, and their blocks, in order."""
-    chances = sampling.scaled_chances.clip(1e-12, 1 - 1e-12)
+) -> tuple[Floats, Mask, Indices, Floats]:
+    """Return some rows or clusters' mean rows, which are labelled, their blocks and log odds.
+
+    A block's units have the same odds of a label, as given and as scaled to the labels' number.
+    """
+    chances = np.column_stack([sampling.scaled_chances, sampling.chances[sampling.rows]]).clip(
+        1e-12, 1 - 1e-12
+    )
     strata = np.zeros(len(chances), int) if sampling.strata is None else sampling.strata
-    if _labels_came_by_cluster(sampling, chances):
+    if _labels_came_by_cluster(sampling, chances[:, 0]):
         sizes = np.bincount(sampling.units)
         means = sums_by(sampling.units, np.vstack([X, U]), len(sizes)) / sizes[:, None]
         X, U = means[sampling.seen], means[~sampling.seen]  # labelled clusters are numbered first
-        chances = np.bincount(sampling.units, chances) / sizes
+        chances = sums_by(sampling.units, chances, len(sizes)) / sizes[:, None]
         strata = strata[np.unique(sampling.units, return_index=True)[1]]
 
     ours = rng.permutation(len(X))[:_MOST_ROWS]
@@ -155,9 +169,10 @@ def _compared_units(
     chosen = np.concatenate([ours, len(X) + theirs])
     log_odds = np.log(chances[chosen] / (1 - chances[chosen]))
     bins = np.round((log_odds - log_odds[0]) / _SAME_ODDS)
-    _, blocks = np.unique(strata[chosen] * (np.ptp(bins) + 1) + bins, return_inverse=True)
+    _, blocks = np.unique(np.column_stack([strata[chosen], bins]), axis=0, return_inverse=True)
     order = np.argsort(blocks, kind="stable")
-    return np.vstack([X[ours], U[theirs]])[order], (chosen < len(X))[order], blocks[order]
+    rows = np.vstack([X[ours], U[theirs]])
+    return rows[order], (chosen < len(X))[order], blocks[order], log_odds[order, 1]
 
 
 def _labels_came_by_cluster(sampling: Sampling, chances: Floats) -> bool:

@@ -239,7 +239,8 @@ class Runner:
         replication = unit * (replicator.batch or 1)
         error = InputValueError(
             "draw" if method is None else "methods",
-            f"{problem}. To {'repeat that' if method is None else 'get that data set'}, catch this "
+            f"{problem.removesuffix('.')}. "
+            f"To {'repeat that' if method is None else 'get that data set'}, catch this "
             f"error and call error.replay({setting.as_arguments(replication)}); at a prompt, "
             f"sys.last_value is the error. The seed was {self._replicator.seed}.",
         )

@@ -291,7 +291,17 @@ def test_uneven_chances_that_are_right_are_no_shift():
         chances = 0.002 ** stats.norm.sf(z)
         y = hidden(z + rng.normal(size=600), rng.random(600) < chances)
         p_values.append(quick(z[:, None], y, probability=chances).shift.p_value)
-    assert min(p_values) > 0.01
+    assert min(p_values) >= 0.01  # below that, a shift is reported
+
+
+def test_a_few_heavy_labels_do_not_make_nearly_certain_ones_look_unequal():
+    rng = np.random.default_rng(1)
+    z = rng.normal(size=3000)
+    chances = 0.002 ** stats.norm.sf(z)
+    has_label = rng.random(3000) < chances
+    has_label[np.argsort(z)[:600:150]] = True  # these stand for a third of all rows
+    y = hidden(z + rng.normal(size=3000), has_label)
+    assert quick(z[:, None], y, probability=chances).shift.p_value > 0.05
 
 
 def test_labelled_clusters_are_no_shift():
