@@ -13,14 +13,14 @@ from timing import best_times, peak_memory, report, run_python
 
 from dragsim import DragsimWarning, simulate
 from dragsim.data.gathering import gathered
+from dragsim.estimators.models.glm import independent_columns
+from dragsim.estimators.models.isolation import isolated
+from dragsim.inference.assessment import verdict
+from dragsim.inference.assessment.rho import coefficient, complete_rows, working_fit
+from dragsim.inference.predictor.blend import predictor_for
+from dragsim.inference.sampling.shift import compare_samples
+from dragsim.inference.terms.target import coded_target
 from dragsim.learn import assess, infer
-from dragsim.learn.assessment import verdict
-from dragsim.learn.assessment.rho import coefficient, complete_rows, working_fit
-from dragsim.learn.models.glm import independent_columns
-from dragsim.learn.models.isolation import isolated
-from dragsim.learn.predictor.blend import predictor_for
-from dragsim.learn.sampling.shift import compare_samples
-from dragsim.learn.terms.target import coded_target
 from dragsim.theory.finite.designs import population
 
 TXHOUSING = Case("ggplot2", "txhousing", "median", "", "-median")

@@ -14,12 +14,12 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
 
+from dragsim.estimators.models import kernels
+from dragsim.estimators.models.crossfit import Pool, cross_fit_kernels, kernel_fits
+from dragsim.estimators.models.glm import family_of
+from dragsim.estimators.models.scaling import Standardiser
+from dragsim.estimators.models.working import WorkingModel
 from dragsim.learn import CalibratedRatio, KuLSIF
-from dragsim.learn.models import kernels
-from dragsim.learn.models.crossfit import Pool, cross_fit_kernels, kernel_fits
-from dragsim.learn.models.glm import family_of
-from dragsim.learn.models.scaling import Standardiser
-from dragsim.learn.models.working import WorkingModel
 
 SEED, TRIALS, UNLABELED = 2026, 300, 1000
 

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import expit
 from timing import report
 
-from dragsim.learn.inference.means import mean
-from dragsim.learn.inference.models import coefficients
-from dragsim.learn.models.families import LINEAR, LOGISTIC, POISSON
-from dragsim.learn.predictor.blend import Predictions
-from dragsim.learn.predictor.outcomes import Outcome
-from dragsim.learn.sampling.sampling import Sampling
-from dragsim.learn.terms.terms import ModelRows
+from dragsim.estimators.models.families import LINEAR, LOGISTIC, POISSON
+from dragsim.inference.answers.means import mean
+from dragsim.inference.answers.models import coefficients
+from dragsim.inference.predictor.blend import Predictions
+from dragsim.inference.predictor.outcomes import Outcome
+from dragsim.inference.sampling.sampling import Sampling
+from dragsim.inference.terms.terms import ModelRows
 
 DRAWS = 800
 TRUTHS = {"mean": 0, "linear": 1, "logistic": 1, "poisson": 0.3}

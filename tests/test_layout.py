@@ -17,19 +17,19 @@ LAYERS = [
     "explorer",
     "figures",
     "study",
-    "learn.assessment",
-    "learn.choosing",
-    "learn.prediction",
-    "learn.selection",
-    "learn.inference",
-    "learn.estimates",
-    "learn.predictor",
-    "learn.sampling",
-    "learn.terms",
-    "learn.dragging",
-    "learn.blending",
-    "learn.ratios",
-    "learn.models",
+    "inference.assessment",
+    "inference.choosing",
+    "inference.prediction",
+    "inference.selection",
+    "inference.answers",
+    "inference.estimates",
+    "inference.predictor",
+    "inference.sampling",
+    "inference.terms",
+    "estimators.dragging",
+    "estimators.blending",
+    "estimators.ratios",
+    "estimators.models",
     "theory.selection",
     "theory.finite",
     "theory.limit.views",
@@ -37,13 +37,14 @@ LAYERS = [
     "theory.distributions",
     "simulation.asymptotics",
     "simulation.simulate",
-    "simulation.rows",
+    "simulation.wrapper",
     "simulation.summarise",
     "simulation.conductor",
     "migrations",
     "simulation.precision",
     "simulation.results",
     "simulation.running",
+    "resampling",
     "data.gathering",
     "data.own_rows",
     "data.overwriting",
@@ -94,6 +95,12 @@ def test_no_modules_import_each_other():
     assert set(order.static_order()) == set(SOURCES)
 
 
+def test_resampling_needs_no_pandas():
+    texts = [text for module, text in SOURCES.items() if module.startswith("resampling.")]
+    assert texts
+    assert not re.search(r"(import|from) (pandas|dragsim\.data)", "\n".join(texts))
+
+
 def test_a_class_name_has_one_meaning():
     names = Counter(re.findall(r"^class ([A-Z]\w*)", "\n".join(SOURCES.values()), re.MULTILINE))
     assert [name for name, count in names.items() if count > 1] == []
@@ -112,4 +119,8 @@ def test_only_the_command_line_knows_the_flags():
 def test_no_plain_error_reaches_users_by_design():
     """A plain ValueError counts as a fault of ours. These few are caught and reworded."""
     plain = {m for m, text in SOURCES.items() if re.search(r"raise (Value|Type)Error", text)}
-    assert plain <= {"learn.blending.procedure", "learn.blending.estimators", "study.protocol"}
+    assert plain <= {
+        "estimators.blending.procedure",
+        "estimators.blending.estimators",
+        "study.protocol",
+    }

@@ -77,8 +77,8 @@ def _truth(X: Floats) -> Floats:
 def _trees() -> Numbers:
     from sklearn.tree import DecisionTreeRegressor
 
+    from dragsim.estimators.blending.views import bar_lengths, consensus_terms
     from dragsim.learn import DraggingRegressor, bias_variance
-    from dragsim.learn.blending.views import bar_lengths, consensus_terms
 
     n = 60
     unlabeled = 600
@@ -114,7 +114,7 @@ def _trees() -> Numbers:
 
 
 def _draw_trees(numbers: Numbers, figure: "Figure") -> None:
-    from dragsim.learn.blending.views import bias_label, draw_bars
+    from dragsim.estimators.blending.views import bias_label, draw_bars
 
     ax = figure.subplots()
     draw_bars(ax, numbers["names"], numbers, bias_label(_ROUNDS, includes_noise=False))

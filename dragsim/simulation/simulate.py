@@ -20,7 +20,6 @@ from dragsim.simulation.conductor import Conductor
 from dragsim.simulation.precision import targets_of
 from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
 from dragsim.simulation.results.result import Simulation
-from dragsim.simulation.rows import Wrapper
 from dragsim.simulation.running.arguments import (
     UserFunction,
     check_no_default_is_taken,
@@ -34,6 +33,7 @@ from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
 from dragsim.simulation.running.replications import Replicator
 from dragsim.simulation.running.truth import Truth, true_value, truth_function
 from dragsim.simulation.running.tuning import Variants, tuning_of
+from dragsim.simulation.wrapper import Wrapper
 
 _REPS = defaults.NotGiven(1000)  # which sets no limit to `target_se`
 Function = Callable[..., Any]

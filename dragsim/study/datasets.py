@@ -11,7 +11,7 @@ from sklearn import datasets
 from sklearn.utils.validation import check_array
 
 from dragsim.arrays import Floats, Targets
-from dragsim.learn.models import inputs
+from dragsim.estimators.models import inputs
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.seeds import sklearn_seed

@@ -7,7 +7,7 @@ from typing import Any
 import sklearn
 
 from dragsim import migrations
-from dragsim.learn.dragging.learners import LEARNERS
+from dragsim.estimators.dragging.learners import LEARNERS
 from dragsim.runtime.storage.code import CodeDigests
 from dragsim.runtime.storage.store import Identity
 from dragsim.runtime.units import Replays

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dragsim.learn.dragging.four_methods import MAX_BAGS, Comparison
-from dragsim.learn.dragging.learners import LEARNERS, Learner, as_learner
-from dragsim.learn.ratios.choice import RatioChoice, check_ratio
+from dragsim.estimators.dragging.four_methods import MAX_BAGS, Comparison
+from dragsim.estimators.dragging.learners import LEARNERS, Learner, as_learner
+from dragsim.estimators.ratios.choice import RatioChoice, check_ratio
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike

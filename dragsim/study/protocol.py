@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from dragsim.arrays import Floats, Targets
-from dragsim.learn.dragging.four_methods import Comparison
-from dragsim.learn.dragging.learners import LEARNERS
-from dragsim.learn.models.isolation import isolated
+from dragsim.estimators.dragging.four_methods import Comparison
+from dragsim.estimators.dragging.learners import LEARNERS
+from dragsim.estimators.models.isolation import isolated
 from dragsim.runtime.seeds import stream
 from dragsim.study.datasets import Dataset, PaperDataset
 from dragsim.weights import effective_count

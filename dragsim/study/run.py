@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dragsim import defaults
-from dragsim.learn.dragging.learners import Learner
-from dragsim.learn.ratios.choice import RatioChoice
+from dragsim.estimators.dragging.learners import Learner
+from dragsim.estimators.ratios.choice import RatioChoice
 from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed

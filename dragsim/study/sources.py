@@ -13,7 +13,7 @@ from sklearn import datasets
 from dragsim.data.files.header import read_sheet
 from dragsim.data.files.options import FileOptions
 from dragsim.data.values.columns import ColumnReader, Reading
-from dragsim.learn.models.inputs import task_name
+from dragsim.estimators.models.inputs import task_name
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.study.datasets import Dataset, PaperDataset

@@ -11,8 +11,8 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 
-from dragsim.learn.dragging.four_methods import Comparison
-from dragsim.learn.dragging.learners import LEARNERS
+from dragsim.estimators.dragging.four_methods import Comparison
+from dragsim.estimators.dragging.learners import LEARNERS
 from dragsim.study import Dataset, Learner, run_study
 from dragsim.study.datasets import SYNTHETIC
 from dragsim.study.protocol import Plan, Trial

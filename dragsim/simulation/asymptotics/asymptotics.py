@@ -9,12 +9,12 @@ import numpy as np
 
 from dragsim import defaults
 from dragsim.report.words import unused
+from dragsim.resampling import rows
 from dragsim.runtime import checks
 from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
-from dragsim.simulation import rows
 from dragsim.simulation.asymptotics import claims
 from dragsim.simulation.asymptotics.behaviour import behaviour
 from dragsim.simulation.asymptotics.result import Asymptotics, Case
@@ -25,6 +25,7 @@ from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
 from dragsim.simulation.running.truth import Truth, true_value, truth_function
 from dragsim.simulation.running.tuning import tuning_of
 from dragsim.simulation.simulate import Function, simulate
+from dragsim.simulation.wrapper import Wrapper
 
 MAX_SIZES = 12
 _LEAST_SPAN = 4
@@ -211,7 +212,7 @@ def _check_limits(
 
 
 @dataclass(frozen=True)
-class _Resampled(rows.Wrapper):
+class _Resampled(Wrapper):
     """A method on one bootstrap sample of the rows."""
 
     batch: int | None

@@ -78,7 +78,7 @@ class Bags:
 
     def _bootstrap(self, rng: np.random.Generator) -> None:
         """Eq. 12: the plain fit again in each bag, drawn uniformly or by the weights."""
-        from dragsim.theory.finite import bag_kernel
+        from dragsim.resampling import bag_kernel
 
         samples = self._samples
         size = self._plan.size
@@ -106,7 +106,7 @@ class Bags:
         rng.bit_generator.state = state
 
     def _subsample(self, rng: np.random.Generator) -> None:
-        from dragsim.theory.finite import bag_kernel
+        from dragsim.resampling import bag_kernel
 
         samples = self._samples
         size = self._plan.size

@@ -20,7 +20,8 @@ COUNTS = ("failures", "bag_failures", "capped")
 
 def load_kernels(experiment: Experiment) -> None:
     """Compile or load the kernels in the calling thread."""
-    from dragsim.theory.finite import bag_kernel, ratio_kernel
+    from dragsim.resampling import bag_kernel
+    from dragsim.theory.finite import ratio_kernel
     from dragsim.theory.limit.montecarlo import kernels
 
     ratio_kernel.solve_weights()

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from dragsim.methods import METHODS
+from dragsim.resampling.bag_kernel import alias_table
 from dragsim.runtime.seeds import stream
-from dragsim.theory.finite.bag_kernel import alias_table
 from dragsim.theory.finite.designs import population
 from dragsim.theory.finite.experiment import Experiment, Procedure
 from dragsim.theory.finite.gauss import gauss_rules

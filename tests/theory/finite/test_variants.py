@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dragsim import InputError, Rule, exact_curves, finite_curves
 from dragsim.methods import METHODS
-from dragsim.theory.finite.bag_kernel import subsample_rows
+from dragsim.resampling.bag_kernel import subsample_rows
 from dragsim.weights import inclusion_chances
 
 B = [0, 1, 2, 3, 8]

@@ -1,0 +1,1 @@
+"""The commands on users' rows: infer, choose, predict, assess and selection."""

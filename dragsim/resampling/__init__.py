@@ -1,0 +1,1 @@
+"""Resample a data set's rows, and apply a function to each resample."""
