@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from dragsim.report import escape
+from dragsim.report.chart import Look
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +46,14 @@ class Traits:
         values = {"1": 1.0, "rho": rho, None: 0.0}
         return values[self.v], values[self.tau]
 
-    def line(self, label: str | None = None) -> dict[str, Any]:
-        """Return matplotlib's arguments for this method's line."""
-        label = label or escape.legend_label(self.label)
-        return {"color": self.colour, "linestyle": self.linestyle, "label": label}
+    def look(self, label: str | None = None) -> Look:
+        """Return this method's line and marker."""
+        label = escape.legend_label(self.label) if label is None else label
+        return Look(self.colour, label, self.linestyle, self.marker)
+
+    def curve(self, points: int = 2) -> Look:
+        """Return its line alone; but a single point needs its marker."""
+        return self.look() if points == 1 else self.look().as_line()
 
 
 _TABLE = (

@@ -1,24 +1,19 @@
 """Figures of the finite-sample experiment."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from dragsim.figures.limit import pack, unpack
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.report import style
+from dragsim.report.chart import DARK, Axis, Chart, Level, Look, Mark, Panel, Series, guide
 from dragsim.report.display import Display
 from dragsim.runtime.isolation import quiet
 from dragsim.theory.finite.designs import DESIGNS
 from dragsim.theory.finite.effective_rho import REFERENCES, effective_rho
 from dragsim.theory.finite.run import finite_curves, sweep_finite
-from dragsim.theory.finite.views.gaps import Gaps, draw_gaps, largest_gaps
+from dragsim.theory.finite.views.gaps import Gaps, gaps_panel, largest_gaps
 from dragsim.theory.finite.views.words import run_settings
 from dragsim.theory.limit.views import panels, words
 from dragsim.traits import FOUR, TRAITS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _RHO = 0.3  # a large gain, so that the ways of missing it show
 _TOLERANCE = 1e-6  # Newton's last step can differ between processors
@@ -33,20 +28,18 @@ def _observed() -> Numbers:
     }
 
 
-def _draw_observed(numbers: Numbers, figure: "Figure") -> None:
+def _observed_chart(numbers: Numbers) -> Chart:
     theory = unpack(numbers["theory"])
     observed = unpack(numbers["observed"])
     where = (
         f"{words.whole_setting(observed.setting)}, n = {numbers['n']}, "
         f"N = {numbers['unlabeled']:,}, effective ρ = {theory.rho:.2f}"
     )
-    row = panels.Row(theory, observed, where)
-    panels.draw_row(list(figure.subplots(1, 3)), row, Display())
     title = (
         f"The real procedure: {numbers['design']} design, {numbers['threshold']} threshold.  "
         f"Lines: closed forms.  Points: {numbers['reps']:,} replications."
     )
-    panels.decorate(figure, title, row, Display())
+    return panels.chart_of([panels.Row(theory, observed, where)], title, Display())
 
 
 def _gaps() -> Numbers:
@@ -63,18 +56,21 @@ def _gaps() -> Numbers:
     return {"rho": _RHO, "n": sizes, "reps": reps, "bags": bags, "gaps": gaps}
 
 
-def _draw_gaps(numbers: Numbers, figure: "Figure") -> None:
-    n = numbers["n"]
-    axes = figure.subplots(1, 2, sharey=True)
-    for ax, (design, gaps) in zip(axes, numbers["gaps"].items(), strict=True):
-        draw_gaps(ax, n, Gaps({name: gaps[name] for name in FOUR}, gaps["noise"]), TRAITS)
-        ax.set_title(f"{design} design")
-    axes[0].set_ylabel("largest gap in MSE over b")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    figure.suptitle(
+def _gaps_chart(numbers: Numbers) -> Chart:
+    by_design = [
+        gaps_panel(
+            numbers["n"],
+            Gaps({name: gaps[name] for name in FOUR}, gaps["noise"]),
+            TRAITS,
+            f"{design} design",
+        )
+        for design, gaps in numbers["gaps"].items()
+    ]
+    title = (
         f"Distance from the closed forms.  ρ = {numbers['rho']}, c = 1.96 (oracle), N = 10 n, "
         f"{numbers['bags']} bags, {numbers['reps']:,} replications."
     )
+    return Chart(by_design, 2, (7.5, 3.4), title)
 
 
 def _references() -> Numbers:
@@ -97,32 +93,28 @@ def _references() -> Numbers:
     return {"rho": _RHO, "n": n, "reps": reps, **ratios, "references": found}
 
 
-def _draw_references(numbers: Numbers, figure: "Figure") -> None:
-    ax = figure.subplots()
+def _references_chart(numbers: Numbers) -> Chart:
     at = numbers["simulated_at"]
-    looks = {"unlabeled": ("#882255", "-", "o"), "pooled": (style.DARK, "--", "s")}
+    looks = {
+        "unlabeled": Look("#882255", "unlabelled reference", "-", "o"),
+        "pooled": Look(DARK, "pooled reference", "--", "s"),
+    }
+    marks: list[Mark] = []
     for reference, found in numbers["references"].items():
-        colour, line, marker = looks[reference]
-        ax.semilogx(numbers["theory_at"], found["theory"], line, color=colour, label=reference)
-        bars = 2 * np.array(found["se"])
-        ax.errorbar(at, found["v2"], bars, fmt=marker, color=colour, markerfacecolor="white")
-    for level, label in ((1, "no gain"), (numbers["rho"], "ρ of eq. 7")):
-        ax.axhline(level, color="0.6", linewidth=0.7)
-        ax.text(
-            1, level, label, transform=ax.get_yaxis_transform(), ha="right", va="top", color="0.3"
-        )
-    ax.set(xlabel="N / n", ylabel="effective ρ", ylim=(0, None))
-    ax.set_xticks(at, [f"{ratio:g}" for ratio in at])
-    ax.set_xticks([], minor=True)
-    ax.legend(title="reference", loc="upper right")
-    ax.set_title(
+        look = looks[reference]
+        marks.append(Series(numbers["theory_at"], found["theory"], look.as_line()))
+        marks.append(Series(at, found["v2"], look.as_points(is_hollow=True), found["se"]))
+    marks += [Level(1, guide("no gain")), Level(numbers["rho"], guide("ρ of eq. 7", ":"))]
+    x = Axis("N / n", is_log=True, ticks={ratio: f"{ratio:g}" for ratio in at})
+    title = (
         f"Uniform design, ρ = {numbers['rho']}, n = {numbers['n']}.\n"
         f"Lines: theory.  Points: {numbers['reps']:,} replications, ± 2 s.e."
     )
+    return Chart([Panel(marks, x, Axis("effective ρ", limits=(0, None)))], 1, (4.8, 3.9), title)
 
 
 RECIPES = (
-    Recipe("finite", _observed, _draw_observed, panels.layout(1).size, _TOLERANCE),
-    Recipe("convergence", _gaps, _draw_gaps, (7.5, 3.4), _TOLERANCE),
-    Recipe("effective_rho", _references, _draw_references, (4.8, 3.6), _TOLERANCE),
+    Recipe("finite", _observed, _observed_chart, _TOLERANCE),
+    Recipe("convergence", _gaps, _gaps_chart, _TOLERANCE),
+    Recipe("effective_rho", _references, _references_chart, _TOLERANCE),
 )

@@ -9,7 +9,9 @@ from typing import Any
 
 from dragsim.figures import estimators, finite, lecture, limit, selection, study
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.report import style
+from dragsim.report import drawing, style
+from dragsim.report.chart import Chart
+from dragsim.report.display import Display
 from dragsim.report.formats import jsonable
 from dragsim.runtime import checks
 from dragsim.runtime.errors import DragsimWarning, InputValueError
@@ -121,8 +123,8 @@ def _made(recipes: list[Recipe], progress: bool) -> Iterator[tuple[Recipe, Numbe
         for recipe in recipes:
             numbers = jsonable(recipe.compute())
             with style.styled():
-                figure = style.new_figure(recipe.size)
-                recipe.draw(numbers, figure)
+                drawn = recipe.draw(numbers)
+                figure = drawing.figure_of(drawn, Display()) if isinstance(drawn, Chart) else drawn
                 picture = style.figure_bytes(figure, "png")
             yield recipe, numbers, picture
             advance()

@@ -6,6 +6,8 @@ import numpy as np
 
 from dragsim.arrays import Floats, Targets
 from dragsim.figures.recipe import Numbers, Recipe
+from dragsim.report import style
+from dragsim.report.chart import Chart
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,18 +22,18 @@ def _bagged(learner: Any, X: Floats, y: Targets, **options: float) -> Any:
     return bagging.set_params(**options).fit(X, y)
 
 
-def _draw_vote(
-    figure: "Figure", learner: Any, numbers: Numbers, title: str, **options: float
-) -> None:
+def _draw_vote(learner: Any, numbers: Numbers, title: str, **options: float) -> "Figure":
     """Fit the ensemble again on the stored rows, and draw it."""
     from dragsim.learn import plot_vote
 
     X = np.array(numbers["X"])
     y = np.array(numbers["y"])
+    figure = style.new_figure((5.4, 4.2))
     ax = figure.subplots()
     plot_vote(_bagged(learner, X, y, **options), X, y, ax=ax)
     ax.set_title(title)
     ax.locator_params(nbins=5)
+    return figure
 
 
 def _pocket() -> Numbers:
@@ -45,11 +47,11 @@ def _pocket() -> Numbers:
     return {"X": X, "y": y, "updates": updates, "lines": lines}
 
 
-def _draw_pocket(numbers: Numbers, figure: "Figure") -> None:
+def _draw_pocket(numbers: Numbers) -> "Figure":
     from dragsim.learn import PocketPerceptron
 
     title = f"{len(numbers['lines'])} bagged pocket perceptrons, {numbers['updates']} updates each"
-    _draw_vote(figure, PocketPerceptron(numbers["updates"]), numbers, title)
+    return _draw_vote(PocketPerceptron(numbers["updates"]), numbers, title)
 
 
 def _stumps() -> Numbers:
@@ -63,11 +65,11 @@ def _stumps() -> Numbers:
     return {"X": X, "y": y, "fraction": fraction, "cuts": cuts}
 
 
-def _draw_stumps(numbers: Numbers, figure: "Figure") -> None:
+def _draw_stumps(numbers: Numbers) -> "Figure":
     from dragsim.learn import DecisionStump
 
     title = f"{len(numbers['cuts'])} stumps, each on {numbers['fraction']:.0%} of the rows"
-    _draw_vote(figure, DecisionStump(), numbers, title, max_samples=numbers["fraction"])
+    return _draw_vote(DecisionStump(), numbers, title, max_samples=numbers["fraction"])
 
 
 def _truth(X: Floats) -> Floats:
@@ -113,17 +115,16 @@ def _trees() -> Numbers:
     }
 
 
-def _draw_trees(numbers: Numbers, figure: "Figure") -> None:
-    from dragsim.estimators.blending.views import bias_label, draw_bars
+def _trees_chart(numbers: Numbers) -> Chart:
+    from dragsim.estimators.blending.views import bars_chart, bias_label
 
-    ax = figure.subplots()
-    draw_bars(ax, numbers["names"], numbers, bias_label(_ROUNDS, includes_noise=False))
-    ax.set_title(f"y = sin 3x₁ + x₂² + 0.3 ε\n{numbers['settings']}")
+    title = f"y = sin 3x₁ + x₂² + 0.3 ε\n{numbers['settings']}"
+    return bars_chart(numbers["names"], numbers, bias_label(_ROUNDS, includes_noise=False), title)
 
 
 RECIPES = (
-    Recipe("pocket", _pocket, _draw_pocket, (5.4, 4.2), needs_learn=True),
-    Recipe("stumps", _stumps, _draw_stumps, (5.4, 4.2), needs_learn=True),
+    Recipe("pocket", _pocket, _draw_pocket, needs_learn=True),
+    Recipe("stumps", _stumps, _draw_stumps, needs_learn=True),
     # Which of two equally good splits a tree takes can turn on rounding.
-    Recipe("bias_variance", _trees, _draw_trees, (5.8, 2.7), tolerance=1e-3, needs_learn=True),
+    Recipe("bias_variance", _trees, _trees_chart, tolerance=1e-3, needs_learn=True),
 )

@@ -8,13 +8,14 @@ from dragsim import defaults
 from dragsim.arrays import Floats
 from dragsim.figures.recipe import Numbers, Recipe
 from dragsim.methods import chosen_methods
+from dragsim.report import style
+from dragsim.report.chart import Axis, Chart, Level, Look, Mark, Panel, Series
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import exact_curves
 from dragsim.theory.limit.moments import Moments
 from dragsim.theory.limit.rules.paper import g, g_bagged
 from dragsim.theory.limit.setting import Setting
 from dragsim.theory.limit.sweep import Sweep, sweep_curves
-from dragsim.theory.limit.views import panels
 from dragsim.theory.limit.views.sweep import SweepView
 from dragsim.traits import TRAITS
 
@@ -50,9 +51,9 @@ def _figure1() -> Numbers:
     return {"exact": pack(sweep.exact[0]), "mc": pack(sweep.mc[0])}
 
 
-def _draw_figure1(numbers: Numbers, figure: "Figure") -> None:
+def _figure1_chart(numbers: Numbers) -> Chart:
     sweep = Sweep(exact=(unpack(numbers["exact"]),), mc=(unpack(numbers["mc"]),), agreement=())
-    SweepView(sweep).fill(figure)
+    return SweepView(sweep).chart()
 
 
 def _predictors() -> Numbers:
@@ -60,15 +61,15 @@ def _predictors() -> Numbers:
     return {"c": defaults.C, "z": z, "g": g(z), "g_bagged": g_bagged(z)}
 
 
-def _draw_predictors(numbers: Numbers, figure: "Figure") -> None:
-    ax = figure.subplots()
-    ax.axline((0, 0), slope=1, color="0.85", linewidth=0.7)
-    for key, name, label in (("g", "base", "$g$, eq. 8"), ("g_bagged", "bagging", "$g_B$, eq. 9")):
-        ax.plot(numbers["z"], numbers[key], **TRAITS[name].line(label))
-    ax.set(
-        xlabel="z", ylabel="predictor", title=f"Bagging smooths the threshold (c = {numbers['c']})"
-    )
-    ax.legend(loc="upper left")
+def _predictors_chart(numbers: Numbers) -> Chart:
+    z = numbers["z"]
+    marks = [
+        Series(z, z, Look("0.85", width=0.7)),
+        Series(z, numbers["g"], TRAITS["base"].look("$g$, eq. 8").as_line()),
+        Series(z, numbers["g_bagged"], TRAITS["bagging"].look("$g_B$, eq. 9").as_line()),
+    ]
+    title = f"Bagging smooths the threshold (c = {numbers['c']})"
+    return Chart([Panel(marks, Axis("z"), Axis("predictor"), title)], 1, (4.2, 3.4))
 
 
 def _losses() -> Numbers:
@@ -81,7 +82,7 @@ def _losses() -> Numbers:
     return {"b": b, "c": c, "ratios": ratios}
 
 
-def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
+def _draw_losses(numbers: Numbers) -> "Figure":
     from matplotlib import colormaps
 
     b = numbers["b"]
@@ -92,6 +93,7 @@ def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
         *colormaps["Blues"](np.linspace(0.9, 0.1, len(gains))),
         *colormaps["Oranges"](np.linspace(0.25, 0.7, len(losses) - 1)),
     ]
+    figure = style.new_figure((7.5, 3.4))
     axes = figure.subplots(1, 2, sharey=True)
     for ax, (rho, ratio) in zip(axes, numbers["ratios"].items(), strict=True):
         filled = ax.contourf(b, c, ratio, levels=gains + losses, colors=colours)
@@ -101,6 +103,7 @@ def _draw_losses(numbers: Numbers, figure: "Figure") -> None:
     axes[0].set_ylabel("c")
     figure.colorbar(filled, ax=axes, ticks=gains + losses, label="MSE of dragging / MSE of bagging")
     figure.suptitle(f"Dragging loses to bagging inside the solid line.  Dotted: c = {defaults.C}.")
+    return figure
 
 
 _RIVALS = {  # each is a method, and the standard error of its test
@@ -138,29 +141,33 @@ def _own_error() -> Numbers:
     }
 
 
-def _draw_own_error(numbers: Numbers, figure: "Figure") -> None:
-    left, right = figure.subplots(1, 2)
-    left.plot(numbers["b"], numbers["bagging"], **TRAITS["bagging"].line())
-    right.axhline(1, **TRAITS["bagging"].line())
+def _own_error_chart(numbers: Numbers) -> Chart:
+    b, rhos = numbers["b"], numbers["rhos"]
+    bagging = TRAITS["bagging"].curve()
+    left: list[Mark] = [Series(b, numbers["bagging"], bagging)]
+    right: list[Mark] = [Level(1, bagging)]
     for label, (method, test_se) in _RIVALS.items():
-        look = TRAITS[method].line(label)
-        if test_se == "own":
-            look |= {"marker": TRAITS[method].marker, "markevery": 0.08}
-        left.plot(numbers["b"], numbers["mse"][label], **look)
-        right.plot(numbers["thresholds"], numbers["worst"][label], **look)
-    left.set(xlabel="b", ylabel="MSE", title=f"ρ = {numbers['rho']}, c = {numbers['c']:g}")
-    rhos = numbers["rhos"]
-    right.set(xlabel="c", ylabel="MSE / bagging's MSE")
-    right.set_title(f"The worst over b, and over ρ from {rhos[0]} to {rhos[-1]}")
-    figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    figure.suptitle(
-        "Refitted weights, tested at their own error.  Hard rule, infinitely many bags."
-    )
+        look = TRAITS[method].look(label)
+        for marks, x, y in (
+            (left, b, numbers["mse"][label]),
+            (right, numbers["thresholds"], numbers["worst"][label]),
+        ):
+            marks.append(Series(x, y, look.as_line()))
+            if test_se == "own":  # it has the line of the other test, so points tell them apart
+                step = len(x) // 12
+                marks.append(Series(x[::step], y[::step], look.as_points()))
+    worst = f"The worst over b, and over ρ from {rhos[0]} to {rhos[-1]}"
+    panels = [
+        Panel(left, Axis("b"), Axis("MSE"), f"ρ = {numbers['rho']}, c = {numbers['c']:g}"),
+        Panel(right, Axis("c"), Axis("MSE / bagging's MSE"), worst),
+    ]
+    title = "Refitted weights, tested at their own error.  Hard rule, infinitely many bags."
+    return Chart(panels, 2, (7.5, 3.2), title)
 
 
 RECIPES = (
-    Recipe("figure1", _figure1, _draw_figure1, panels.layout(1).size),
-    Recipe("predictors", _predictors, _draw_predictors, (4.2, 3.2)),
-    Recipe("losses", _losses, _draw_losses, (7.5, 3.4)),
-    Recipe("own_error", _own_error, _draw_own_error, (7.5, 3.2)),
+    Recipe("figure1", _figure1, _figure1_chart),
+    Recipe("predictors", _predictors, _predictors_chart),
+    Recipe("losses", _losses, _draw_losses),
+    Recipe("own_error", _own_error, _own_error_chart),
 )

@@ -1,65 +1,48 @@
 """Selection on real tables, drawn from the committed table of `benchmarks/selection.py`."""
 
-import csv
-from importlib import resources
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.report.fitting import legend_below
+from dragsim.figures.recipe import Numbers, Recipe, committed_table
+from dragsim.report.chart import (
+    Axis,
+    Chart,
+    Level,
+    Mark,
+    Panel,
+    Series,
+    beside,
+    size_axis,
+)
 from dragsim.traits import FOUR, TRAITS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _COLUMNS = 4
 
 
 def _rows() -> Numbers:
-    text = resources.files("dragsim.figures").joinpath("selection.csv").read_text("utf-8")
-    tables: Numbers = {}
-    for row in csv.DictReader(text.splitlines()):
-        columns = tables.setdefault(f"{row.pop('table')} ({row.pop('family')})", {})
-        for key, value in row.items():
-            columns.setdefault(key, []).append(float(value))
-    return tables
+    return committed_table("selection.csv", lambda row: f"{row.pop('table')} ({row.pop('family')})")
 
 
-def _draw(numbers: Numbers, figure: "Figure") -> None:
-    axes = figure.subplots(-(-len(numbers) // _COLUMNS), _COLUMNS, sharex=True)
+def _chart(numbers: Numbers) -> Chart:
+    x = size_axis({one for columns in numbers.values() for one in columns["n"]})
     by_rho = sorted(numbers.items(), key=lambda item: item[1]["rho"][0])
-    sizes = sorted({one for columns in numbers.values() for one in columns["n"]})
-    for ax, (title, columns) in zip(axes.flat, by_rho, strict=True):
+    panels = []
+    for place, (title, columns) in enumerate(by_rho):
         n = np.array(columns["n"])
+        across = n if n.size > 1 else n * [0.8, 1.25]  # a line needs two ends
+        marks: list[Mark] = [Level(1)]
         for k, name in enumerate(FOUR):
-            method = TRAITS[name]
-            across = n if n.size > 1 else n * [0.8, 1.25]  # a line needs two ends
-            ax.plot(across, np.resize(columns[f"{name} limit"], across.size), **method.line())
-            ax.errorbar(
-                n * 1.07 ** (k - 1.5),  # so that no bar hides another
-                columns[name],
-                2 * np.array(columns[f"{name} se"]),
-                color=method.colour,
-                marker=method.marker,
-                linestyle="none",
-                elinewidth=0.8,
-            )
-        ax.axhline(1, color="0.75", linewidth=0.8, zorder=0)
-        size = f"{columns['rows'][0]:,.0f} rows"
-        ax.set(title=f"{title}\nρ = {columns['rho'][0]:.2f}, {size}", xscale="log", ylim=(0, None))
-        ax.set_xticks(sizes, [f"{one:,.0f}" for one in sizes])
-        ax.minorticks_off()
-    for ax in axes[-1]:
-        ax.set_xlabel("n")
-    figure.supylabel("risk / tr(H·V₁)", fontsize="medium")
-    figure.suptitle(
+            look = TRAITS[name].look()
+            limit = np.resize(columns[f"{name} limit"], across.size)
+            real = Series(beside(n, k, 4), columns[name], look.as_points(), columns[f"{name} se"])
+            marks += [Series(across, limit, look.as_line()), real]
+        y = Axis("" if place % _COLUMNS else "risk / tr(H·V₁)", limits=(0, None), reaches=[0])
+        size = f"ρ = {columns['rho'][0]:.2f}, {columns['rows'][0]:,.0f} rows"
+        panels.append(Panel(marks, x, y, f"{title}\n{size}"))
+    heading = (
         "The limit (lines) and the real procedure (points, ±2 s.e.); 1 is keeping every term\n"
         "hard rule, c = 1.96, N = 4,000, 100 bags, calibrated weights, 100 replications"
     )
-    lines, labels = axes[0, 0].get_legend_handles_labels()
-    points = [bars[0] for bars in axes[0, 0].containers]
-    legend_below(figure, list(zip(lines, points, strict=True)), labels)  # type: ignore[arg-type]
+    return Chart(panels, _COLUMNS, (9, 7.8), heading)
 
 
-RECIPES = (Recipe("selection", _rows, _draw, (9, 7.2)),)
+RECIPES = (Recipe("selection", _rows, _chart),)

@@ -1,14 +1,11 @@
 """Figures of the full study, drawn from its committed tables, since it takes an hour to run."""
 
 import functools
-from typing import TYPE_CHECKING
 
 from dragsim.figures.recipe import Numbers, Recipe
+from dragsim.report.chart import Chart
 from dragsim.study import differences
 from dragsim.study.published import read_table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _USED = ("dataset", "learner", "labeled", "trials", "bagging", "difference", "difference_se")
 
@@ -19,15 +16,11 @@ def _rows(ratio: str) -> Numbers:
     return {"settings": differences.settings_line(rows[0]), "rows": kept}
 
 
-def _draw(numbers: Numbers, figure: "Figure") -> None:
-    layout = differences.layout(numbers["rows"])
-    figure.set_size_inches(layout.size)
-    axes = figure.subplots(layout.rows, layout.columns, squeeze=False)
-    differences.draw(list(axes.flat), numbers["rows"])
-    figure.suptitle(differences.title(numbers["settings"]))
+def _chart(numbers: Numbers) -> Chart:
+    return differences.chart(numbers["rows"], numbers["settings"])
 
 
 RECIPES = tuple(
-    Recipe(f"study_{ratio}", functools.partial(_rows, ratio), _draw, (7.5, 9))
+    Recipe(f"study_{ratio}", functools.partial(_rows, ratio), _chart)
     for ratio in ("kulsif", "calibrated")
 )

@@ -15,6 +15,7 @@ MAX_INCHES = 50
 _NARROW = 5  # inches; a journal's column is about 3.3
 
 Metric = str | Iterable[str] | None
+Dimensions = str | Iterable[str] | None
 Size = float | Sequence[float] | None
 
 
@@ -53,6 +54,11 @@ class Display:
     unthresholded: bool = False
     math: bool = False
     latex: Typesetting = Typesetting()
+    # The view checks these, since it knows the kinds of plot and the factors.
+    kind: str | None = None
+    x: str | None = None
+    rows: Dimensions = None
+    columns: Dimensions = None
 
     @classmethod
     def checked(
@@ -67,6 +73,7 @@ class Display:
         math: bool = False,
         latex: Typesetting | None = None,
         known: Collection[str] = METRICS,
+        **arrangement: Any,
     ) -> "Display":
         """Check the arguments of a result's methods, and the command line's font."""
         named = () if metric is None else checks.one_or_many("metric", metric)
@@ -82,7 +89,15 @@ class Display:
             unthresholded=checks.flag("unthresholded", unthresholded),
             math=checks.flag("math", math),
             latex=latex or Typesetting(),
+            **arrangement,
         )
+
+    @property
+    def chosen(self) -> list[str]:
+        """The arguments that were given, of those that only some results take."""
+        given = {"metric": self.metrics or None, "unthresholded": self.unthresholded or None}
+        given |= {name: getattr(self, name) for name in ("kind", "x", "rows", "columns")}
+        return [name for name, value in given.items() if value is not None]
 
     @property
     def has_own_look(self) -> bool:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dragsim.report import escape
 from dragsim.runtime.errors import DragsimWarning
 
 if TYPE_CHECKING:
@@ -25,21 +24,6 @@ def legend_below(figure: "Figure", handles: Sequence["Artist"], labels: Sequence
         if legend.get_window_extent().width <= 0.98 * figure.bbox.width or columns == 1:
             return
         legend.remove()
-
-
-def title_and_legend(figure: "Figure", title: str) -> None:
-    """Put a title, which stays text, above the panels, and the first panel's legend below them."""
-    figure.suptitle(escape.plot_label(title))
-    legend_below(figure, *figure.axes[0].get_legend_handles_labels())
-
-
-def wrap_titles(figure: "Figure") -> None:
-    """Let the figure's title, and its panels' titles and labels, break at the figure's edge."""
-    for text in figure.texts:
-        text.set_wrap(True)
-    for ax in figure.axes:
-        ax.title.set_wrap(True)
-        ax.xaxis.label.set_wrap(True)
 
 
 def ink_black_lines(figure: "Figure") -> None:

@@ -1,19 +1,18 @@
 """The base of every result: the same tables, files and figure from each."""
 
+import inspect
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
 from dragsim._version import __version__
-from dragsim.report import escape, formats
-from dragsim.report.display import Display, Metric, Size, Typesetting
-from dragsim.report.style import Style, figure_bytes, figure_format, new_figure, styled
+from dragsim.report import drawing, escape, formats
+from dragsim.report.chart import Chart
+from dragsim.report.display import Dimensions, Display, Metric, Size, Typesetting
+from dragsim.report.style import Style, figure_bytes, figure_format, styled
 from dragsim.report.view import View
-from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike, check_not_input, check_not_marked, write_atomic
 from dragsim.runtime.lazy import require
 
@@ -150,6 +149,10 @@ class Result:
         style: Style = None,
         unthresholded: bool = False,
         math: bool = False,
+        kind: str | None = None,
+        x: str | None = None,
+        rows: Dimensions = None,
+        columns: Dimensions = None,
     ) -> "Figure":
         """Draw the result, and return the figure.
 
@@ -159,7 +162,8 @@ class Result:
             Your own axes, one for each panel; they keep your size and style. By default a new
             pyplot figure is made.
         metric : str or sequence of str, optional
-            For curves: a panel for each of these, among "bias", "bias2", "variance" and "mse".
+            A panel for each of these. For curves they are among "bias", "bias2", "variance" and
+            "mse". A simulation has more, and by default shows your own metrics, or else the MSE.
         size : float or (float, float), optional
             The width, or the width and the height, in inches.
         style : str, path or dict, optional
@@ -169,44 +173,37 @@ class Result:
             For curves: whether to mark the risks of the estimates themselves, 1 and ρ.
         math : bool
             Whether text between two dollar signs in a name is mathematics.
+        kind : {"metric", "zip", "loops"}, optional
+            For `simulate`. By default a metric is drawn against a factor. A zip plot stacks each
+            method's intervals, with those farthest from the truth on top. A nested-loop plot has
+            every setting along one axis, and the factors' steps beneath.
+        x : str, optional
+            The factor on the horizontal axis. For `simulate` it is by default the first that
+            varies. For `asymptotics` it asks for the scaled moments, as in the paper's Figure 1.
+        rows, columns : str or sequence of str, optional
+            For `simulate`: factors, or "component", by which to lay out panels.
         """
         display = self._display(
-            metric=metric, size=size, style=style, unthresholded=unthresholded, math=math
+            metric=metric,
+            size=size,
+            style=style,
+            unthresholded=unthresholded,
+            math=math,
+            kind=kind,
+            x=x,
+            rows=rows,
+            columns=columns,
         )
-        view = view_of(self, display)
-        if ax is None:
-            import matplotlib.pyplot as plt
+        return drawing.plot(_chart_of(view_of(self, display)), display, ax)
 
-            with styled(display.style):
-                return view.fill(plt.figure(figsize=view.size(), layout="constrained"))
-        if display.has_own_look:
-            raise InputValueError("ax", "ax keeps its own look: leave out `size` and `style`")
-        axes: list[Axes] = list(np.ravel(np.array(ax, dtype=object)))
-        panels = view.layout().panels
-        if len(axes) != panels:
-            raise InputValueError("ax", f"ax must hold {panels} axes, not {len(axes)}")
-        with escape.mathematics(display.math):
-            view.draw(axes)
-        figure = axes[0].get_figure(root=True)
-        assert figure is not None
-        return figure
+    def save_figure(self, path: PathLike, **choices: Any) -> None:
+        """Write the figure of `plot`, with its choices, as PNG, SVG or PDF.
 
-    def save_figure(
-        self,
-        path: PathLike,
-        *,
-        metric: Metric = None,
-        size: Size = None,
-        style: Style = None,
-        unthresholded: bool = False,
-        math: bool = False,
-    ) -> None:
-        """Write the figure of `plot` as PNG, SVG or PDF. Equal results give equal bytes."""
-        display = self._display(
-            metric=metric, size=size, style=style, unthresholded=unthresholded, math=math
-        )
+        Equal results give equal bytes.
+        """
+        inspect.signature(self.plot).bind(None, **choices)
         check_not_input("path", path, self._inputs())
-        write_figure(view_of(self, display), path)
+        write_figure(view_of(self, self._display(**choices)), path)
 
     def __str__(self) -> str:
         return self.to_text().rstrip()
@@ -230,8 +227,13 @@ def write_figure(view: View[Any], path: PathLike) -> None:
     """Draw a view's figure, and write it in the format of the path's ending."""
     ending = figure_format("path", path)
     with styled(view.display.style):
-        picture = figure_bytes(view.fill(new_figure(view.size())), ending)
+        picture = figure_bytes(drawing.figure_of(_chart_of(view), view.display), ending)
     write_atomic(path, picture)
+
+
+def _chart_of(view: View[Any]) -> Chart:
+    with escape.mathematics(view.display.math):
+        return view.chart()
 
 
 def view_of(result: Result, display: Display | None = None) -> View[Any]:

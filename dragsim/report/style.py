@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 
 Style = PathLike | Mapping[str, Any] | None
 
-# For quantities that are not methods, from Paul Tol's colour-blind safe palette.
-DARK = "#332288"
-LIGHT = "#88CCEE"
-
 _STYLE: dict[str, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,

@@ -1,23 +1,25 @@
 """A view turns one result's numbers into tidy rows, tables, sentences and a figure."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from dragsim.report import escape, fitting
+from dragsim.report.chart import Chart
 from dragsim.report.display import Display
 from dragsim.report.table import Table
 from dragsim.report.words import unused
 from dragsim.runtime.assumptions import in_words
 from dragsim.runtime.errors import InputValueError
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 Record = dict[str, Any]
 Shown = TypeVar("Shown")
+_APPLIES_TO = {
+    "metric": "curves of bias, variance and MSE, and to simulation studies",
+    "unthresholded": "the paper's curves against b",
+    "kind": "the results of simulate",
+    "x": "the results of simulate and asymptotics",
+    "rows": "the results of simulate",
+    "columns": "the results of simulate",
+}
 
 
 class Caveat(str):
@@ -26,36 +28,19 @@ class Caveat(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True)
-class Layout:
-    """A figure's grid of axes, and its width and height in inches."""
-
-    rows: int
-    columns: int
-    size: tuple[float, float]
-    blank: int = 0  # places at the end of the grid that hold no panel
-
-    @property
-    def panels(self) -> int:
-        """The number of axes."""
-        return self.rows * self.columns - self.blank
-
-
 class View(ABC, Generic[Shown]):
     """All that the output formats need to know about a result."""
 
-    has_metrics: ClassVar[bool] = False  # whether it shows bias, variance and MSE against b
+    choices: ClassVar[tuple[str, ...]] = ()  # those of `Display.chosen` that it can follow
     has_caveats_in_rows: ClassVar[bool] = False  # or else its own columns say as much
     symbols: ClassVar[str] = ""  # the letters that are mathematics in its titles and headers
 
     def __init__(self, result: Shown, display: Display | None = None) -> None:
         self.result = result
         self.display = display or Display()
-        chosen = {"metric": self.display.metrics, "unthresholded": self.display.unthresholded}
-        for name, value in chosen.items():
-            if value and not self.has_metrics:
-                message = f"{name} applies only to curves of bias, variance and MSE"
-                raise InputValueError(name, message)
+        for name in self.display.chosen:
+            if name not in self.choices:
+                raise InputValueError(name, f"{name} applies only to {_APPLIES_TO[name]}")
 
     @abstractmethod
     def records(self) -> list[Record]:
@@ -107,37 +92,5 @@ class View(ABC, Generic[Shown]):
         return None
 
     @abstractmethod
-    def layout(self) -> Layout:
-        """Return the figure's axes and size."""
-
-    @abstractmethod
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        """Draw on the axes, given row by row, and touch nothing else: they may be the user's."""
-
-    def decorate(self, figure: "Figure") -> None:
-        """Add what belongs to a whole figure of our own, such as a title and a shared legend."""
-
-    def size(self) -> tuple[float, float]:
-        """Return the width and height of a figure of our own, in inches."""
-        width, height = self.layout().size
-        return self.display.width or width, self.display.height or height
-
-    def add_axes(self, figure: "Figure") -> list["Axes"]:
-        """Add the axes of `layout` to an empty figure."""
-        layout = self.layout()
-        places = range(1, layout.panels + 1)
-        return [figure.add_subplot(layout.rows, layout.columns, place) for place in places]
-
-    def fill(self, figure: "Figure") -> "Figure":
-        """Draw everything on an empty figure, and return it."""
-        with escape.mathematics(self.display.math):
-            self.draw(self.add_axes(figure))
-            self.decorate(figure)
-        if figure.get_layout_engine() is not None:
-            fitting.wrap_titles(figure)
-        if self.display.has_own_look:
-            fitting.ink_black_lines(figure)
-            if self.display.height is None:
-                fitting.make_room(figure)
-            fitting.warn_if_clipped(figure)
-        return figure
+    def chart(self) -> Chart:
+        """Describe the figure."""

@@ -4,20 +4,16 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
+from dragsim.report.chart import Chart
 from dragsim.report.display import Display
 from dragsim.report.table import Column, Table, with_least_marked
-from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.view import Caveat, Record, View
 from dragsim.report.words import decimals_for, number, p_value, with_error
 from dragsim.study import differences
 from dragsim.study.published import METHOD_ORDER, published
 from dragsim.study.result import Cell, Study
 from dragsim.traits import TRAITS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _LISTED_FAILURES = 5
 
@@ -102,14 +98,8 @@ class StudyView(View[Study]):
             notes.append("The JSON format lists them all.")
         return notes
 
-    def layout(self) -> Layout:
-        return differences.layout(self.records())
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        differences.draw(axes, self.records())
-
-    def decorate(self, figure: "Figure") -> None:
-        figure.suptitle(differences.title(self.settings_line()))
+    def chart(self) -> Chart:
+        return differences.chart(self.records(), self.settings_line())
 
 
 def _by_method(row: Record, key: str, unit: int) -> list[float | None]:

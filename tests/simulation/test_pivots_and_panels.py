@@ -65,7 +65,7 @@ def test_panels_share_their_axes(result):
 
 def test_a_nested_loop_plot_steps_through_the_settings(result):
     figures, factors = result.plot(kind="loops").axes
-    assert figures.lines[0].get_ydata()[:-1].tolist() == result["mean"].mse.tolist()
+    assert figures.lines[0].get_ydata()[::2].tolist() == result["mean"].mse.tolist()
     n, df = (np.unique(one.get_data().values, return_inverse=True)[1] for one in factors.patches)
     assert (n.tolist(), df.tolist()) == ([0, 0, 0, 1, 1, 1], [0, 1, 2] * 2)
     plt.close("all")
@@ -96,3 +96,26 @@ def test_the_papers_methods_can_be_drawn_as_loops():
         lambda rng, n, df: rng.standard_t(df, n), methods, 0, grid=grid, reps=20, rng=0
     )
     assert result.plot(kind="loops").axes[0].get_legend_handles_labels()[1] == list(methods)
+
+
+def test_panels_of_one_metric_share_their_axis_where_they_can_be_compared():
+    def draw(rng, n, bias):
+        return rng.normal(bias, size=n)
+
+    def mean(x):
+        return {"estimate": x.mean(), "se": len(x) ** -0.5}
+
+    grid = {"bias": [0, 0.02], "n": [10, 20, 4000]}
+    found = dragsim.simulate(draw, mean, 0, grid=grid, reps=100, rng=0)
+    coverage = [ax.get_ylim() for ax in found.plot(metric="coverage").axes]
+    assert len(set(coverage)) == 1
+    alike, unlike = (found.at(n=sizes).plot().axes for sizes in ([10, 20], [10, 4000]))
+    assert alike[0].get_ylim() == alike[1].get_ylim()
+    assert unlike[0].get_ylim()[1] > 50 * unlike[1].get_ylim()[1]
+
+
+def test_a_choice_of_plot_is_refused_where_it_has_no_effect():
+    with pytest.raises(dragsim.InputError, match="kind applies only to"):
+        dragsim.exact_curves().save_figure("curves.png", kind="zip")
+    with pytest.raises(TypeError, match="colour"):
+        dragsim.exact_curves().save_figure("curves.png", colour="red")

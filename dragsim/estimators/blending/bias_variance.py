@@ -14,6 +14,8 @@ from dragsim.estimators.blending.fits import KeptFits, varying_column
 from dragsim.estimators.models import inputs, wrapping
 from dragsim.estimators.models.copies import Resampled, check_not_pairwise, warn_of_distinct_rows
 from dragsim.estimators.models.protocols import Estimator, RandomState
+from dragsim.report import drawing
+from dragsim.report.display import Display
 from dragsim.report.result import Result
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputTypeError, InputValueError
@@ -98,7 +100,7 @@ class BiasVariance(Result, Terms):
         """
         if self._kept is None:
             raise InputValueError("keep_fits", "the fits were not kept: give `keep_fits=True`")
-        return self._kept.plot(ax, checks.integer("most", most))
+        return drawing.plot(self._kept.chart(checks.integer("most", most)), Display(), ax)
 
     def virtual(self, members: int) -> float:
         """Return the expected error of the mean of this many fits, each on fresh data."""

@@ -1,8 +1,7 @@
 """The single fits of `bias_variance`, and their picture."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,9 @@ from scipy.sparse import issparse
 
 from dragsim.arrays import Floats
 from dragsim.data.frames import Rows, as_pandas, is_frame
-from dragsim.report import escape, fitting, style
+from dragsim.report import escape
+from dragsim.report.chart import DARK, LIGHT, Axis, Chart, Look, Panel, Series
 from dragsim.runtime.errors import InputValueError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,57 +24,35 @@ class KeptFits:
     is_observed: bool  # whether the truth holds noise
     along: tuple[str, Floats] | None  # the name and values of the one column that varies
 
-    def plot(self, ax: "Axes | Sequence[Axes] | None", most: int) -> "Figure":
-        """Draw a panel for each estimator. See `BiasVariance.plot_fits`."""
+    def chart(self, most: int) -> Chart:
+        """Return a panel for each estimator. See `BiasVariance.plot_fits`."""
         if self.truth.ndim != 1:
             message = "fits can be drawn only as numbers: code two classes as 0 and 1"
             raise InputValueError(None, message)
-        panels = [self.first, *self.others.items()]
-        if ax is not None:
-            axes: list[Axes] = list(np.ravel(np.array(ax, dtype=object)))
-            if len(axes) != len(panels):
-                raise InputValueError("ax", f"ax must hold {len(panels)} axes, not {len(axes)}")
-            return self._draw(axes, panels, most)
-        import matplotlib.pyplot as plt
-
-        with style.styled():
-            figure = plt.figure(figsize=(1 + 3.25 * len(panels), 3.2), layout="constrained")
-            self._draw(
-                list(figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]), panels, most
-            )
-            fitting.legend_below(figure, *figure.axes[0].get_legend_handles_labels())
-            return figure
-
-    def _draw(
-        self, axes: Sequence["Axes"], panels: Sequence[tuple[str, Floats]], most: int
-    ) -> "Figure":
-        # Neighbours in the consensus' order are not neighbours in X, so no line joins them.
-        fit_style = "-" if self.along else "."
-        truth_style = "--" if self.along and not self.is_observed else "."
-        truth_label = "observed" if self.is_observed else "truth"
-        for ax, (name, fits) in zip(axes, panels, strict=True):
-            ranks = np.argsort(np.argsort(fits.mean(axis=0))) + 1.0
-            label, x = self.along or ("test rows, in order of this consensus", ranks)
-            order = np.argsort(x)
-            shown = fits[:most, order].T
-            lines = ax.plot(
-                x[order], shown, fit_style, color=style.LIGHT, linewidth=0.5, markersize=1.5
-            )
-            lines[0].set_label(f"{len(lines):,} of {len(fits):,} fits")
-            ax.plot(x[order], fits.mean(axis=0)[order], color=style.DARK, label="their consensus")
-            ax.plot(x[order], self.truth[order], truth_style, color="black", label=truth_label)
-            ax.set(xlabel=escape.plot_label(label), title=escape.plot_label(name))
+        estimators = [self.first, *self.others.items()]
         # One wild fit must not flatten all the others.
-        usual = np.concatenate([self.truth, *(np.median(fits, axis=0) for _, fits in panels)])
+        usual = np.concatenate([self.truth, *(np.median(fits, axis=0) for _, fits in estimators)])
         low, high = np.quantile(usual, [0.02, 0.98])
         reach = 2 * (high - low) or np.inf
-        for ax in axes:
-            bottom, top = ax.get_ylim()
-            ax.set_ylim(max(bottom, low - reach), min(top, high + reach))
-        axes[0].set_ylabel("prediction")
-        figure = axes[0].get_figure(root=True)
-        assert figure is not None
-        return figure
+        y = Axis("prediction", within=(low - reach, high + reach), group="prediction", always=True)
+        panels = [self._panel(name, fits, most, y) for name, fits in estimators]
+        return Chart(panels, len(panels), (1 + 3.25 * len(panels), 3.2))
+
+    def _panel(self, name: str, fits: Floats, most: int, y: Axis) -> Panel:
+        consensus = fits.mean(axis=0)
+        ranks = np.argsort(np.argsort(consensus)) + 1.0
+        label, x = self.along or ("test rows, in order of this consensus", ranks)
+        order = np.argsort(x)
+        single = Look(LIGHT, f"{len(fits[:most]):,} of {len(fits):,} fits", width=0.5)
+        truth = Look("black", "observed" if self.is_observed else "truth", "--")
+        if not self.along:  # neighbours in this order are not neighbours in X
+            single = replace(single, line=None, marker=".")
+        if not self.along or self.is_observed:
+            truth = replace(truth, line=None, marker=".")
+        marks = [Series(x[order], one[order], single) for one in fits[:most]]
+        marks.append(Series(x[order], consensus[order], Look(DARK, "their consensus")))
+        marks.append(Series(x[order], self.truth[order], truth))
+        return Panel(marks, Axis(escape.plot_label(label)), y, escape.plot_label(name))
 
 
 def varying_column(X: Rows) -> tuple[str, Floats] | None:

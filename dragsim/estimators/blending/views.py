@@ -1,19 +1,14 @@
 """The tables and figures of the two error decompositions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from dragsim.estimators.blending.ambiguity import Ambiguity
 from dragsim.estimators.blending.bias_variance import BiasVariance, Terms
-from dragsim.report import escape, style
+from dragsim.report import escape
+from dragsim.report.chart import DARK, LIGHT, Axis, Bars, Chart, Look, Panel, list_axis
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import decimals_for, with_error
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _AMBIGUITY_TERMS = {
     "average_error": "members' mean error",
@@ -46,21 +41,18 @@ class AmbiguityView(View[Ambiguity]):
         ]
         return [Table(self._title(), columns)]
 
-    def layout(self) -> Layout:
-        return Layout(1, 1, (5.5, 2.0))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        (ax,) = axes
+    def chart(self) -> Chart:
         rows = self.records()
-        ax.barh(
-            list(_AMBIGUITY_TERMS.values()),
-            [row["value"] for row in rows],
-            left=[0, self.result.ensemble_error, 0],
-            xerr=[2 * row["se"] for row in rows],
-            color=["0.6", style.LIGHT, style.DARK],
-        )
-        ax.invert_yaxis()
-        ax.set(xlabel="squared error, ± 2 s.e.", title=self._title())
+        starts = [0, self.result.ensemble_error, 0]
+        bars = [
+            Bars([at], [row["value"]], Look(colour), start, [row["se"]])
+            for at, (row, start, colour) in enumerate(
+                zip(rows, starts, ["0.6", LIGHT, DARK], strict=True)
+            )
+        ]
+        names = list_axis(list(_AMBIGUITY_TERMS.values()), downwards=True)
+        panel = Panel(bars, Axis("squared error, ± 2 s.e."), names, self._title())
+        return Chart([panel], 1, (5.5, 2.0))
 
 
 def consensus_terms(parts: BiasVariance) -> Terms:
@@ -80,32 +72,26 @@ def consensus_terms(parts: BiasVariance) -> Terms:
 def bias_label(rounds: int, *, includes_noise: bool) -> str:
     """Name all that the first term holds."""
     bias = "bias² plus noise" if includes_noise else "bias²"
-    return f"{bias}\n+ variance/{rounds:,}"
+    return f"{bias} + variance/{rounds:,}"
 
 
 def bar_lengths(rows: Sequence[Terms]) -> dict[str, list[float]]:
-    """Return the numbers that `draw_bars` needs."""
+    """Return the numbers that `bars_chart` needs."""
     return {key: [getattr(row, key) for row in rows] for key in ("bias2", "variance", "mse_se")}
 
 
-def draw_bars(
-    ax: "Axes", names: Sequence[str], lengths: Mapping[str, Sequence[float]], label: str
-) -> None:
+def bars_chart(
+    names: Sequence[str], lengths: Mapping[str, Sequence[float]], label: str, title: str
+) -> Chart:
     """Stack each estimator's variance on its squared bias."""
     at = range(len(names))
-    ax.barh(at, lengths["bias2"], color=style.DARK, label=label)
-    ax.barh(
-        at,
-        lengths["variance"],
-        left=lengths["bias2"],
-        xerr=2 * np.array(lengths["mse_se"]),
-        color=style.LIGHT,
-        label="variance",
-    )
-    ax.set_yticks(at, map(escape.plot_label, names))
-    ax.invert_yaxis()
-    ax.set_xlabel("mean squared error, ± 2 s.e.")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
+    bars = [
+        Bars(at, lengths["bias2"], Look(DARK, label)),
+        Bars(at, lengths["variance"], Look(LIGHT, "variance"), lengths["bias2"], lengths["mse_se"]),
+    ]
+    y = list_axis(list(map(escape.plot_label, names)), downwards=True)
+    panel = Panel(bars, Axis("mean squared error, ± 2 s.e."), y, title)
+    return Chart([panel], 1, (5.5, 1.6 + 0.35 * len(names)))
 
 
 class BiasVarianceView(View[BiasVariance]):
@@ -157,11 +143,7 @@ class BiasVarianceView(View[BiasVariance]):
             notes.append("These are squared errors of votes, not error rates.")
         return notes
 
-    def layout(self) -> Layout:
-        return Layout(1, 1, (5.5, 1.4 + 0.35 * len(self._rows)))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        (ax,) = axes
-        label = bias_label(self.result.rounds, includes_noise=self.result.includes_noise)
-        draw_bars(ax, self._names, bar_lengths(self._rows), label)
-        ax.set_title(f"{self.result.rounds:,} rounds", loc="left")
+    def chart(self) -> Chart:
+        rounds = self.result.rounds
+        label = bias_label(rounds, includes_noise=self.result.includes_noise)
+        return bars_chart(self._names, bar_lengths(self._rows), label, f"{rounds:,} rounds")

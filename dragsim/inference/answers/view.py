@@ -5,22 +5,27 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from dragsim.data.gathering import CHANCES
 from dragsim.inference.answers.result import WITHIN_CLUSTERS, Inference, LabelsNeeded
 from dragsim.inference.estimates.estimate import Caution, Estimate, Interval
-from dragsim.report import escape, style
-from dragsim.report.fitting import legend_below
+from dragsim.report import escape
+from dragsim.report.chart import (
+    DARK,
+    Chart,
+    Level,
+    Look,
+    Panel,
+    list_axis,
+    with_intervals,
+)
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.view import Caveat, Record, View
 from dragsim.report.words import counted, listed, p_value, to_error
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import MARKS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_PANELS = 24
 _FIVE = [field.name for field in fields(Interval)]
@@ -258,33 +263,28 @@ class InferenceView(View[Inference]):
             return [one[: 2 * _MOST_PANELS] for one in (own, found.estimates[len(own) :]) if one]
         return [[one] for one in self.result.estimates[:_MOST_PANELS]]
 
-    def layout(self) -> Layout:
-        panels = self._panels()
-        rows = sum(map(len, panels))
-        return Layout(len(panels), 1, (7, 1.1 + 0.3 * len(panels) + 0.4 * rows))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        for ax, shown in zip(axes, self._panels(), strict=True):
-            at = range(len(shown))
-            sets: list[tuple[Sequence[Interval], float, str, str, str]] = [
-                (shown, -0.17, "o", style.DARK, "with unlabelled rows"),
-                ([one.plain for one in shown], 0.17, "s", "0.55", "labelled rows alone"),
-            ]
-            for intervals, offset, marker, colour, label in sets:
-                heights = [k + offset for k in at]
-                lows = [one.low for one in intervals]
-                ax.hlines(heights, lows, [one.high for one in intervals], color=colour)
-                centres = [one.estimate for one in intervals]
-                ax.plot(centres, heights, marker, color=colour, markersize=4, label=label)
-            ax.set_yticks(at, [textwrap.fill(escape.plot_label(one.name), 30) for one in shown])
-            ax.set_ylim(len(shown) - 0.5, -0.5)
-            if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
-                ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)
-
-    def decorate(self, figure: "Figure") -> None:
+    def chart(self) -> Chart:
         found = self.result
-        legend_below(figure, *figure.axes[0].get_legend_handles_labels())
+        groups = self._panels()
+        shown = sum(map(len, groups))
         sizes = f"{100 * found.level:g}% intervals; n = {found.labeled:,}, N = {found.unlabeled:,}"
-        if (shown := sum(map(len, self._panels()))) < len(found.estimates):
+        if shown < len(found.estimates):
             sizes += f"; the first {shown} of {len(found.estimates)}"
-        figure.suptitle(f"{escape.plot_label(found.answer.subject)}\n{sizes}")
+        title = f"{escape.plot_label(found.answer.subject)}\n{sizes}"
+        height = 1.1 + 0.3 * len(groups) + 0.4 * shown
+        return Chart(list(map(_panel, groups)), 1, (7, height), title)
+
+
+def _panel(shown: Sequence[Estimate]) -> Panel:
+    marks = []
+    sides: list[tuple[Sequence[Interval], float, Look]] = [
+        (shown, -0.17, Look(DARK, "with unlabelled rows", marker="o")),
+        ([one.plain for one in shown], 0.17, Look("0.55", "labelled rows alone", marker="s")),
+    ]
+    for side, offset, look in sides:
+        low, centre, high = np.transpose([(one.low, one.estimate, one.high) for one in side])
+        marks += with_intervals(np.arange(len(side)) + offset, low, centre, high, look)
+    if (low < 0).any() and (high > 0).any():
+        marks.append(Level(0, is_upright=True))
+    names = [textwrap.fill(escape.plot_label(one.name), 30) for one in shown]
+    return Panel(marks, y=list_axis(names, downwards=True))

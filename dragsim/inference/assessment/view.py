@@ -1,9 +1,7 @@
 """An assessment's tables, sentences and figure."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import asdict, fields
-from typing import TYPE_CHECKING
+from dataclasses import asdict, fields, replace
 
 import numpy as np
 
@@ -15,15 +13,23 @@ from dragsim.inference.assessment.rho import Coefficient
 from dragsim.inference.estimates.allowances import HANDFUL
 from dragsim.inference.predictor.held_out import FOLDS, Loss, baseline, margin
 from dragsim.inference.terms.terms import on_incomplete_rows
-from dragsim.report import escape, style
+from dragsim.report import escape
+from dragsim.report.chart import (
+    DARK,
+    Axis,
+    Bars,
+    Chart,
+    Level,
+    Look,
+    Mark,
+    Panel,
+    list_axis,
+    with_intervals,
+)
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.view import Caveat, Record, View
 from dragsim.report.words import listed, number, p_value, to_error
 from dragsim.traits import TRAITS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _SCREEN_ROWS = 15
 _FEW_LABELS = 50
@@ -261,59 +267,49 @@ class AssessmentView(View[Assessment]):
 
     # The figure
 
-    def layout(self) -> Layout:
-        height = max(3.9, 1.4 + 0.27 * len(self._lowest()))
-        if (self.display.width or 11) < 8:  # too narrow for three abreast
-            return Layout(3, 1, (11, 2.1 * height))
-        return Layout(1, 3, (11, height))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        self._draw_rho(axes[0])
-        self._draw_worth(axes[1])
-        self._draw_losses(axes[2])
-
-    def _draw_rho(self, ax: "Axes") -> None:
+    def chart(self) -> Chart:
+        found = self.result
         shown = self._lowest()
         at = range(len(shown))
-        ax.axvline(1, color="0.6", linewidth=0.8)
-        ax.hlines(at, [c.rho_low for c in shown], [c.rho_high for c in shown], color=style.DARK)
-        ax.plot([c.rho for c in shown], at, "o", color=style.DARK)
-        ax.set_yticks(at, [_wrapped(c.name) for c in shown])
+        names = list_axis([_wrapped(one.name) for one in shown], downwards=True)
+        is_narrow = (self.display.width or 11) < 8  # too narrow for three abreast
+
+        low, centre, high = np.transpose([(one.rho_low, one.rho, one.rho_high) for one in shown])
+        rho = [
+            Level(1, is_upright=True),
+            *with_intervals(at, low, centre, high, Look(DARK, marker="o")),
+        ]
         title = "ρ, with 95% intervals"
-        if len(self.result.coefficients) > _SCREEN_ROWS:
+        if len(found.coefficients) > _SCREEN_ROWS:
             title += f"\n(lowest {_SCREEN_ROWS} coefficients)"
-        ax.set(xlim=(0, 1.05), ylim=(max(len(shown), 1) - 0.5, -0.5))
-        ax.set(xlabel="ρ (1: no gain)", title=title)
-
-    def _draw_losses(self, ax: "Axes") -> None:
-        paired = [one for one in self.result.losses if one.against]
-        ax.axvline(0, color="0.6", linewidth=0.8)
-        for at, one in enumerate(paired):
-            ax.errorbar(
-                one.difference or 0,
-                at,
-                xerr=margin(one.difference_se or 0),
-                marker=TRAITS[one.method].marker,
-                markersize=5,
-                color=TRAITS[one.method].colour,
-            )
-        labels = [f"{TRAITS[one.method].label}\n− {one.against}" for one in paired]
-        ax.set_yticks(range(len(paired)), labels)
-        ax.locator_params(axis="x", nbins=4)
-        ax.set(ylim=(len(paired) - 0.5, -0.5), xlabel=f"difference in {self._loss_name}")
-        ax.set_title("Held-out loss, with 95% intervals")
-
-    def _draw_worth(self, ax: "Axes") -> None:
-        shown = self._lowest()
-        ax.barh(range(len(shown)), [one.extra_rows for one in shown], 0.6, color=style.DARK)
-        ax.set(ylim=(len(shown) - 0.5, -0.5), yticks=[], xlabel="further labelled rows")
-        if self.layout().columns == 1:  # the names beside the first panel are not in line
-            ax.set_yticks(range(len(shown)), [_wrapped(one.name) for one in shown])
-        ax.set_xlim(0, max(ax.get_xlim()[1], self.result.labeled / 10))
-        ax.set_title("What the unlabelled rows are worth")
-
-    def decorate(self, figure: "Figure") -> None:
-        found = self.result
+        worth = Bars(at, [one.extra_rows for one in shown], Look(DARK), thickness=0.6)
+        panels = [
+            Panel(rho, Axis("ρ (1: no gain)", limits=(0, 1.05)), names, title),
+            Panel(
+                [worth],
+                Axis("further labelled rows", limits=(0, None), reaches=[found.labeled / 10]),
+                replace(names, shows_numbers=is_narrow),
+                "What the unlabelled rows are worth",
+            ),
+            self._losses_panel(),
+        ]
         settings = f"{found.learner} learner, {found.ratio} weights, {found.bags} bags"
-        sizes = f"n = {found.labeled:,}, N = {found.unlabeled:,}"
-        figure.suptitle(f"{sizes}; {escape.plot_label(settings)}")
+        heading = f"n = {found.labeled:,}, N = {found.unlabeled:,}; {escape.plot_label(settings)}"
+        height = max(3.9, 1.4 + 0.27 * len(shown))
+        if is_narrow:
+            return Chart(panels, 1, (11, 2.1 * height), heading)
+        return Chart(panels, 3, (11, height), heading)
+
+    def _losses_panel(self) -> Panel:
+        paired = [one for one in self.result.losses if one.against]
+        marks: list[Mark] = [Level(0, is_upright=True)]
+        for at, one in enumerate(paired):
+            centre, reach = one.difference or 0, margin(one.difference_se or 0)
+            marks += with_intervals(
+                at, centre - reach, centre, centre + reach, TRAITS[one.method].look("")
+            )
+        names = [f"{TRAITS[one.method].label}\n− {one.against}" for one in paired]
+        x = Axis(f"difference in {self._loss_name}")
+        return Panel(
+            marks, x, list_axis(names, downwards=True), "Held-out loss, with 95% intervals"
+        )

@@ -1,20 +1,21 @@
 """The table, sentences and figure of `choose`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from dragsim.data.gathering import CHANCES
 from dragsim.inference.choosing.choose import Choice
-from dragsim.report import style
+from dragsim.report.chart import (
+    DARK,
+    Axis,
+    Chart,
+    Look,
+    Panel,
+    histogram,
+)
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import counted, number
 from dragsim.runtime.files import MARKS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class ChoiceView(View[Choice]):
@@ -58,13 +59,12 @@ class ChoiceView(View[Choice]):
         )
         return [*notes, step]
 
-    def layout(self) -> Layout:
-        return Layout(1, 1, (5, 3.5))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        found = self.result
-        edges = np.linspace(0, found.chances.max(), 31).tolist()
-        axes[0].hist(found.chances, edges, log=True, color="0.75", label="all rows")
-        axes[0].hist(found.chances[found.chosen], edges, color=style.DARK, label="chosen")
-        axes[0].set(xlabel="chance of a label, π", ylabel="rows")
-        axes[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    def chart(self) -> Chart:
+        chances = self.result.chances
+        edges = np.linspace(0, chances.max(), 31)
+        marks = [
+            histogram(chances, edges, Look("0.75", "all rows")),
+            histogram(chances[self.result.chosen], edges, Look(DARK, "chosen")),
+        ]
+        panel = Panel(marks, Axis("chance of a label, π"), Axis("rows", is_log=True))
+        return Chart([panel], 1, (5, 3.5))

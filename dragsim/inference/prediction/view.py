@@ -1,21 +1,25 @@
 """The table, sentences and figure of `predict`."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dragsim.inference.prediction.predict import Prediction
 from dragsim.inference.predictor.held_out import baseline
-from dragsim.report import escape, style
+from dragsim.report import escape
+from dragsim.report.chart import (
+    DARK,
+    Axis,
+    Bars,
+    Chart,
+    Look,
+    Panel,
+    histogram,
+    list_axis,
+)
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import counted, number, to_error
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class PredictionView(View[Prediction]):
@@ -55,19 +59,12 @@ class PredictionView(View[Prediction]):
         sampling = "The loss takes the labelled rows as a simple random sample of independent rows."
         return [*found.data.notes, *found.rows.notes, task, baseline(found.target), sampling]
 
-    def layout(self) -> Layout:
-        return Layout(1, 1, (5, 3.5))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def chart(self) -> Chart:
         found = self.result
         if classes := found.target.classes:
             counts = [np.sum(found.predicted == label) for label in classes]
-            labels = [escape.plot_label(label) for label in classes]
-            axes[0].barh(range(len(classes)), counts, tick_label=labels, color=style.DARK)
-            axes[0].set_xlabel("rows")
+            names = list_axis([escape.plot_label(label) for label in classes])
+            panel = Panel([Bars(range(len(classes)), counts, Look(DARK))], Axis("rows"), names)
         else:
-            axes[0].hist(found.predicted.dropna(), bins=30, color=style.DARK)
-            axes[0].set_ylabel("rows")
-
-    def decorate(self, figure: "Figure") -> None:
-        figure.suptitle(escape.plot_label(f"Predicted {self.result.target.name}"))
+            panel = Panel([histogram(found.predicted.dropna(), 30, Look(DARK))], y=Axis("rows"))
+        return Chart([panel], 1, (5, 3.5), escape.plot_label(f"Predicted {found.target.name}"))

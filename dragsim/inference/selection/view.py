@@ -1,23 +1,28 @@
 """The rows, tables, sentences and figure of `finite_selection`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
 from dragsim.inference.selection.finite import FiniteSelection
 from dragsim.inference.selection.replication import EVERY_TERM
 from dragsim.report import escape
-from dragsim.report.fitting import legend_below
+from dragsim.report.chart import (
+    Axis,
+    Chart,
+    Level,
+    Mark,
+    Panel,
+    Series,
+    beside,
+    guide,
+    size_axis,
+)
 from dragsim.report.table import Column, Table, with_least_marked
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import listed, number, with_error
 from dragsim.theory.selection.view import CLEAR, problem_record, procedure_words, risk_records
 from dragsim.traits import FOUR, TRAITS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _AMISS = {
     "lacks_a_term": "lacked a category, or had collinear terms, and gave those terms 0",
@@ -139,43 +144,26 @@ class FiniteSelectionView(View[FiniteSelection]):
             return f"{text} Keeping every term is beaten by {listed(better)}."
         return f"{text} None clearly beats keeping every term."
 
-    def layout(self) -> Layout:
-        return Layout(1, 1, (6, 4.3))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def chart(self) -> Chart:
         found = self.result
-        (ax,) = axes
         unit = found.plain_risk
+        marks: list[Mark] = []
         for k, (name, one) in enumerate(found.risks.items()):
             if name == EVERY_TERM:
-                colour, marker = "0.6", "x"
-                ax.axhline(1, color=colour, linewidth=0.9, zorder=0, label=name)
+                look = replace(guide(name), marker="x")
+                marks.append(Level(1, look))
             else:
-                colour, marker = TRAITS[name].colour, TRAITS[name].marker
-                ax.plot(found.line.scale**2, found.line[name].risk / unit, **TRAITS[name].line())
-            beside = found.n * 1.035 ** (k - 2)  # so that no bar hides another
-            bars = 2 * one.risk_se / unit
-            ax.errorbar(
-                beside,
-                one.risk / unit,
-                bars,
-                color=colour,
-                marker=marker,
-                linestyle="none",
-                elinewidth=0.9,
-            )
-        ax.set(xscale="log", xlabel="n", ylabel="risk / tr(H·V₁)", ylim=(0, None))
-        ax.set_xticks(found.n, [f"{n:,}" for n in found.n])
-        ax.minorticks_off()
-
-    def decorate(self, figure: "Figure") -> None:
-        found = self.result
-        ax = figure.axes[0]
-        lines, labels = ax.get_legend_handles_labels()
-        pairs = [(line, bars[0]) for line, bars in zip(lines, ax.containers, strict=True)]
-        legend_below(figure, pairs, labels)  # type: ignore[arg-type]
+                look = TRAITS[name].look()
+                marks.append(
+                    Series(found.line.scale**2, found.line[name].risk / unit, look.as_line())
+                )
+            n = beside(found.n, k, len(found.risks))
+            marks.append(Series(n, one.risk / unit, look.as_points(), one.risk_se / unit))
+        x = replace(size_axis(found.n), limits=(None, None))
+        panel = Panel(marks, x, Axis("risk / tr(H·V₁)", limits=(0, None)))
         target = escape.plot_label(str(found.data.y.name))
-        figure.suptitle(
+        title = (
             f"{target}: the limit (lines) and the real procedure (points, ±2 s.e.)\n"
             f"ρ = {found.problem.rho:.2f}, N = {found.unlabeled:,}, {procedure_words(found)}"
         )
+        return Chart([panel], 1, (6, 4.3), title)

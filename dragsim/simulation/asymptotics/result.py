@@ -2,22 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from dragsim.report.by_method import ByMethod
-from dragsim.report.display import Metric, Size
-from dragsim.report.style import Style
 from dragsim.report.words import listed
-from dragsim.runtime import checks
-from dragsim.runtime.errors import InputKeyError, InputValueError
-from dragsim.runtime.files import PathLike
+from dragsim.runtime.errors import InputKeyError
 from dragsim.simulation.asymptotics.behaviour import Behaviour
 from dragsim.simulation.results.result import Simulation
 from dragsim.simulation.running.grid import GridPoint, matching
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class Case(NamedTuple):
@@ -67,7 +59,6 @@ class Asymptotics(ByMethod[Behaviour]):
     cases: Sequence[Case]
     n: tuple[int, ...]
     simulation: Simulation
-    x_factor: str | None = None  # the choice of `plot`, for the view
 
     @property
     def seed(self) -> int | None:
@@ -98,48 +89,3 @@ class Asymptotics(ByMethod[Behaviour]):
                 "component", f"name one of the components {listed(names)}, {example}"
             )
         return chosen[0].found
-
-    def _shown(self, x: str | None) -> "Asymptotics":
-        factors = list(self.cases[0].setting)
-        if x is not None and not factors:
-            raise InputValueError("x", "x needs a grid, beside n")
-        return replace(self, x_factor=None if x is None else checks.choice("x", x, factors))
-
-    def plot(
-        self,
-        ax: "Axes | Sequence[Axes] | None" = None,
-        *,
-        metric: Metric = None,
-        size: Size = None,
-        style: Style = None,
-        unthresholded: bool = False,
-        math: bool = False,
-        x: str | None = None,
-    ) -> "Figure":
-        """Draw the errors' size against n, and their quantiles against the limit's at each n.
-
-        Parameters
-        ----------
-        x : str, optional
-            A factor of the grid. Draw the scaled squared bias, variance and MSE at the largest n
-            against it, as the paper's Figure 1 does. `metric` then chooses among the panels.
-        ax, metric, size, style, math
-            As in `Result.plot`.
-        """
-        looks = {"metric": metric, "size": size, "style": style, "unthresholded": unthresholded}
-        return ByMethod.plot(self._shown(x), ax, math=math, **looks)  # type: ignore[arg-type]
-
-    def save_figure(
-        self,
-        path: PathLike,
-        *,
-        metric: Metric = None,
-        size: Size = None,
-        style: Style = None,
-        unthresholded: bool = False,
-        math: bool = False,
-        x: str | None = None,
-    ) -> None:
-        """Write the figure of `plot` as PNG, SVG or PDF."""
-        looks = {"metric": metric, "size": size, "style": style, "unthresholded": unthresholded}
-        ByMethod.save_figure(self._shown(x), path, math=math, **looks)  # type: ignore[arg-type]

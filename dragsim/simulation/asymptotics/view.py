@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dragsim.report.display import METRICS, Display
+from dragsim.report.chart import (
+    Chart,
+)
+from dragsim.report.display import METRICS
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.view import Caveat, Record, View
 from dragsim.report.words import number, percent, to_error, with_error
+from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.asymptotics.figures import (
     MAX_ROWS,
-    CurvesFigure,
-    LadderFigure,
     case_in_words,
+    curves_chart,
+    ladder_chart,
     moment,
     varying,
 )
@@ -23,10 +26,6 @@ from dragsim.simulation.asymptotics.rates import LARGEST
 from dragsim.simulation.asymptotics.result import Asymptotics, Case
 from dragsim.simulation.asymptotics.verdicts import AGREES, Check, sizes_in_words
 from dragsim.simulation.results.cells import tidy_row
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _CHECKS = {
     "claimed_rate": "claimed rate",
@@ -42,14 +41,7 @@ _MOST_ROWS = 60  # on a screen
 class AsymptoticsView(View[Asymptotics]):
     """A row for each case with its rates and verdicts, and one for each of its sizes."""
 
-    has_metrics = True
-
-    def __init__(self, result: Asymptotics, display: Display | None = None) -> None:
-        super().__init__(result, display)
-        if self.display.unthresholded:
-            raise InputValueError(
-                "unthresholded", "unthresholded applies only to the paper's curves"
-            )
+    choices = ("metric", "x")
 
     @cached_property
     def _checks(self) -> list[str]:
@@ -203,28 +195,21 @@ class AsymptoticsView(View[Asymptotics]):
         ] * self._has_failures
         return [*notes, *self.result.simulation.remarks, self.settings_line()]
 
-    @cached_property
-    def _figure(self) -> LadderFigure | CurvesFigure:
+    def chart(self) -> Chart:
         found = self.result
-        x = found.x_factor
-        if x is None and (len(found.cases) > MAX_ROWS or self.display.metrics):
+        x, metrics = self.display.x, self.display.metrics
+        if x is not None:
+            if not found.cases[0].setting:
+                raise InputValueError("x", "x needs a grid, beside n")
+            checks.choice("x", x, list(found.cases[0].setting))
+        elif len(found.cases) > MAX_ROWS or metrics:
             x = next(iter(varying(found.cases)), None)
         if x is not None:
-            return CurvesFigure(found, x, self.display.metrics or ("bias2", "variance", "mse"))
-        if self.display.metrics:
-            raise InputValueError(
-                "metric", "metric needs a grid, and `x`, to choose panels of curves"
-            )
-        return LadderFigure(found)
-
-    def layout(self) -> Layout:
-        return self._figure.layout()
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        self._figure.draw(axes)
-
-    def decorate(self, figure: "Figure") -> None:
-        self._figure.decorate(figure)
+            return curves_chart(found, x, metrics or ("bias2", "variance", "mse"))
+        if metrics:
+            message = "metric needs a grid, and `x`, to choose panels of curves"
+            raise InputValueError("metric", message)
+        return ladder_chart(found)
 
 
 def _all_claims_agree(case: Case) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dragsim.report.display import Dimensions, Display
 from dragsim.report.view import Caveat, Record
 from dragsim.report.words import percent, unused
 from dragsim.runtime import checks
@@ -15,7 +16,6 @@ from dragsim.simulation.results.metrics import USUAL, measure_of
 from dragsim.simulation.results.scenario import Scenario
 from dragsim.simulation.running.grid import GridPoint
 
-Dimensions = str | Iterable[str] | None
 IN_BRACKETS = Caveat(
     "In square brackets is the share of the replications in which the method failed or gave no "
     "value. The figure leaves those out, which flatters the method if they are the hard ones."
@@ -172,7 +172,7 @@ def dimensions(given: Mapping[str, Dimensions], known: Sequence[str]) -> list[tu
 
 @dataclass(frozen=True)
 class Arrangement:
-    """The choices of `Simulation.plot`."""
+    """The choices of `Result.plot` for a study."""
 
     kind: str = "metric"
     x: str | None = None
@@ -180,11 +180,10 @@ class Arrangement:
     columns: tuple[str, ...] = ()
 
     @classmethod
-    def checked(
-        cls, cells: Cells, kind: str, x: str | None, rows: Dimensions, columns: Dimensions
-    ) -> "Arrangement":
+    def checked(cls, cells: Cells, display: Display) -> "Arrangement":
         """Check them against a study's factors."""
-        checks.choice("kind", kind, ("metric", "zip", "loops"))
+        kind = checks.choice("kind", display.kind or "metric", ("metric", "zip", "loops"))
+        x, rows, columns = display.x, display.rows, display.columns
         given = {"x": x, "rows": rows, "columns": columns}
         for argument, names in given.items():
             if names is not None and (kind != "metric" or not (cells.factors or argument != "x")):

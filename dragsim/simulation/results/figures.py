@@ -4,15 +4,23 @@ import itertools
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from dragsim.arrays import Floats
 from dragsim.report import escape
-from dragsim.report.fitting import legend_below
-from dragsim.report.view import Layout
+from dragsim.report.chart import (
+    Axis,
+    Chart,
+    Level,
+    Look,
+    Mark,
+    Panel,
+    Series,
+    list_axis,
+)
 from dragsim.report.words import percent
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.cells import Arrangement, Cells, FigureCell, replications_in_words
@@ -20,14 +28,10 @@ from dragsim.simulation.results.metrics import measure_of
 from dragsim.simulation.running.levels import is_real
 from dragsim.traits import TRAITS
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 MAX_PANELS = 24
-_MOST_SHARES = 12  # of failures, written along one line
 MAX_SHARED_PANELS = 64  # they need less room
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9")
+_SHARES = ("coverage", "centred_coverage", "rejection")  # which any two panels can be compared in
 Key = tuple[str, ...]
 
 
@@ -41,13 +45,12 @@ def check_panels(panels: int, most: int = MAX_PANELS) -> None:
         )
 
 
-def flowing_layout(panels: int, columns: int) -> Layout:
+def flowing(panels: Sequence[Panel], columns: int, title: str) -> Chart:
     """Return panels in rows of so many, if that is from two to four."""
-    check_panels(panels)
-    columns = columns if 1 < columns <= 4 else min(panels, 2 if panels == 4 else 3)
-    rows = math.ceil(panels / columns)
-    size = (max(5.0, 2.9 * columns), 1.0 + 2.4 * rows)
-    return Layout(rows, columns, size, blank=rows * columns - panels)
+    count = len(panels)
+    columns = columns if 1 < columns <= 4 else min(count, 2 if count == 4 else 3)
+    rows = math.ceil(count / columns)
+    return Chart(panels, columns, (max(5.0, 2.9 * columns), 1.0 + 2.4 * rows), title)
 
 
 def plot_text(*parts: str, width: int = 40) -> str:
@@ -68,34 +71,32 @@ def figure_title(cells: Cells, what: str, figures: Sequence[FigureCell]) -> str:
     return f"{what}\n{plot_text(cells.fixed, replications_in_words(figures), width=200)}"
 
 
-def method_look(methods: Sequence[str], name: str) -> dict[str, Any]:
+def method_look(methods: Sequence[str], name: str) -> Look:
     """Return a method's colour, line, marker and label. The paper's methods keep their look."""
     if all(one in TRAITS for one in methods):
-        return TRAITS[name].line(plot_text(name)) | {"marker": TRAITS[name].marker}
+        return TRAITS[name].look(plot_text(name))
     k = methods.index(name)
     line = ("-", "--", "-.", ":")[k % 4]
-    colour = _COLOURS[k % len(_COLOURS)]
-    return {"color": colour, "linestyle": line, "marker": "os^Dv"[k % 5], "label": plot_text(name)}
+    return Look(_COLOURS[k % len(_COLOURS)], plot_text(name), line, "os^Dv"[k % 5])
 
 
-def mark_nominal(ax: "Axes", metric: str, level: float) -> None:
-    """Draw the value that a metric should have, if there is one."""
-    nominal = dict.fromkeys(("bias", "relative_bias", "median_bias", "se_error"), 0.0)
-    nominal |= {"coverage": level, "centred_coverage": level, "rejection": 1 - level}
-    if metric in nominal:
-        ax.axhline(nominal[metric], color="0.7", linewidth=0.8, zorder=0)
+def nominal(cell: FigureCell) -> list[Mark]:
+    """Return a line at the value that a metric should have, if there is one."""
+    level = cell.scenario.level
+    values = dict.fromkeys(("bias", "relative_bias", "median_bias", "se_error"), 0.0)
+    values |= {"coverage": level, "centred_coverage": level, "rejection": 1 - level}
+    return [Level(values[cell.metric])] if cell.metric in values else []
 
 
-def mark_failures(ax: "Axes", x: Floats, y: Floats, shares: Floats, colour: Any) -> None:
-    """Ring each point that leaves out failed replications, and write their share beside it."""
-    marked = np.flatnonzero((shares > 0) & np.isfinite(y))
-    if len(marked):
-        ax.plot(x[marked], y[marked], "o", markersize=9, markerfacecolor="none", color=colour)
-    for k in marked[np.argsort(-shares[marked])[:_MOST_SHARES]]:
-        text = percent(shares[k])
-        ax.annotate(
-            text, (x[k], y[k]), (6, 4), textcoords="offset points", color=colour, size="small"
-        )
+def factor_axis(name: str, levels: Mapping[str, Any]) -> tuple[Axis, dict[str, float]]:
+    """Return a factor's axis, and the place on it of each level, which is given by its text."""
+    labels = [plot_text(text, width=14) for text in levels]
+    if not all(map(is_real, levels.values())):
+        return list_axis(labels, plot_text(name)), {text: k for k, text in enumerate(levels)}
+    values = list(map(float, levels.values()))
+    grows_by_factors = min(values) > 0 and max(values) > 3 * float(np.median(values))
+    ticks = dict(zip(values, labels, strict=True)) if len(values) <= 6 else None
+    return Axis(plot_text(name), grows_by_factors, ticks), dict(zip(levels, values, strict=True))
 
 
 def on_failures(shares: Iterable[float]) -> str:
@@ -118,127 +119,83 @@ def grouped(
     return groups
 
 
-class MetricFigure:
-    """A line for each method, and a panel for each metric, other factors' value and component."""
-
-    def __init__(self, cells: Cells, metrics: Sequence[str], arrangement: Arrangement) -> None:
-        self._cells = cells
-        self._figures = sorted(cells.of(metrics), key=lambda one: metrics.index(one.metric))
-        placed = [*arrangement.rows, *arrangement.columns]
-        free = [name for name in cells.varying if name not in placed]
-        self._x = arrangement.x or next(iter(free), None)
-        others = [name for name in (*free, "component") if name != self._x and name not in placed]
-        self._shares_axes = bool(placed)
-        if not placed:
-            self._panels = list(grouped(self._figures, ["metric", *others]).items())
-            self._columns = len(grouped(self._figures, others))
-            return
+def metric_chart(cells: Cells, metrics: Sequence[str], arrangement: Arrangement) -> Chart:
+    """Return a line for each method, and a panel for each metric, other level and component."""
+    figures = sorted(cells.of(metrics), key=lambda one: metrics.index(one.metric))
+    placed = [*arrangement.rows, *arrangement.columns]
+    free = [name for name in cells.varying if name not in placed]
+    x = arrangement.x or next(iter(free), None)
+    others = [name for name in (*free, "component") if name != x and name not in placed]
+    what = "Bars are two Monte Carlo standard errors each way"
+    title = figure_title(cells, what, figures) + on_failures(one.left_out for one in figures)
+    if placed:
         across = [*arrangement.columns] or others
-        down = [*["metric"] * ("metric" not in placed), *arrangement.rows]
-        self._rows = down + [name for name in others if name not in across]
-        self._across = across
-        rows, columns = grouped(self._figures, self._rows), grouped(self._figures, across)
-        check_panels(len(rows) * len(columns), MAX_SHARED_PANELS)
-        at = grouped(self._figures, [*self._rows, *across])
-        keys = itertools.starmap(tuple.__add__, itertools.product(rows, columns))
-        self._panels = [(key, at.get(key, [])) for key in keys]
-        self._columns = len(columns)
+        down = [*arrangement.rows, *(name for name in others if name not in across)]
+        down = down if "metric" in placed else ["metric", *down]
+        return replace(_table_of_panels(cells, figures, x, down, across), title=title)
+    groups = grouped(figures, ["metric", *others])
+    check_panels(len(groups))
+    panels = [
+        replace(_panel(cells, own, x, own), title=plot_text(*places))
+        for (_, *places), own in groups.items()
+    ]
+    return flowing(panels, len(grouped(figures, others)), title)
 
-    def layout(self) -> Layout:
-        """Return the grid of panels."""
-        if not self._shares_axes:
-            return flowing_layout(len(self._panels), self._columns)
-        rows, columns = len(self._panels) // self._columns, self._columns
-        return Layout(rows, columns, (max(5.0, 1.0 + 1.9 * columns), 1.5 + 1.5 * rows))
 
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        """Draw each panel."""
-        methods = self._cells.methods
-        for ax, (key, figures) in zip(axes, self._panels, strict=True):
-            places, is_numeric = self._horizontal_axis(
-                ax, self._figures if self._shares_axes else figures
+def _panel(
+    cells: Cells, figures: Sequence[FigureCell], x: str | None, on_the_axis: Sequence[FigureCell]
+) -> Panel:
+    methods = cells.methods
+    places: dict[str, float] = {}
+    if x is None:
+        axis = list_axis([plot_text(name, width=14) for name in methods])
+        is_numeric = False
+    else:
+        levels = {one.text(x): one.scenario.setting[x] for one in on_the_axis}
+        axis, places = factor_axis(x, levels)
+        is_numeric = all(map(is_real, levels.values()))
+    marks: list[Mark] = []
+    for k, name in enumerate(methods):
+        shift = 0 if is_numeric else 0.5 * ((k + 0.5) / len(methods) - 0.5)
+        points = sorted(
+            (k if x is None else places[one.text(x)] + shift, one.value, one.se, one.left_out)
+            for one in figures
+            if one.method == name
+        )
+        if points:
+            at, values, se, left_out = np.transpose(points)
+            look = method_look(methods, name)
+            look = look if is_numeric else look.as_points()
+            marks.append(Series(at, values, look if x else replace(look, label=""), se, left_out))
+    if not figures:
+        return Panel([], axis)
+    metric = figures[0].metric
+    y = Axis(plot_text(measure_of(metric).title), group=metric, always=metric in _SHARES)
+    return Panel([*marks, *nominal(figures[0])], axis, y)
+
+
+def _table_of_panels(
+    cells: Cells, figures: list[FigureCell], x: str | None, down: list[str], across: list[str]
+) -> Chart:
+    """Give all panels one horizontal axis, and each metric a vertical one. Label the edges."""
+    rows, columns = list(grouped(figures, down)), list(grouped(figures, across))
+    check_panels(len(rows) * len(columns), MAX_SHARED_PANELS)
+    groups = grouped(figures, [*down, *across])
+    panels = []
+    for row, column in itertools.product(rows, columns):
+        panel = _panel(cells, groups.get(row + column, []), x, figures)
+        metric = (row + column)[[*down, *across].index("metric")]
+        y = Axis(plot_text(metric, width=20), group=metric, always=True)
+        horizontal = replace(panel.x, group="x", always=True)
+        side = [text for name, text in zip(down, row, strict=True) if name != "metric"]
+        panels.append(
+            Panel(
+                panel.marks,
+                horizontal if row == rows[-1] else horizontal.bare(),
+                y if column == columns[0] or "metric" in across else y.bare(),
+                plot_text(*column, width=24) if row == rows[0] else "",
+                plot_text(*side, width=20) if column == columns[-1] else "",
             )
-            for k, name in enumerate(methods):
-                shift = 0.5 * ((k + 0.5) / len(methods) - 0.5) * (not is_numeric)
-                points = sorted(
-                    (
-                        k if self._x is None else places[one.text(self._x)] + shift,
-                        one.value,
-                        one.se,
-                        one.left_out,
-                    )
-                    for one in figures
-                    if one.method == name
-                )
-                if points:
-                    x, y, se, left_out = np.transpose(points)
-                    look = method_look(methods, name)
-                    look |= {} if is_numeric else {"linestyle": "none"}
-                    ax.errorbar(x, y, 2 * se, capsize=2, elinewidth=0.9, **look)
-                    mark_failures(ax, x, y, left_out, look["color"])
-            if figures:
-                mark_nominal(ax, figures[0].metric, figures[0].scenario.level)
-                ax.set_ylabel(plot_text(measure_of(figures[0].metric).title))
-            if not self._shares_axes:
-                ax.set_title(plot_text(*key[1:]))
-        if self._shares_axes:
-            self._share(axes)
-
-    def _share(self, axes: Sequence["Axes"]) -> None:
-        """Give all panels one horizontal axis, and each metric a vertical one. Label the edges."""
-        first_of_metric: dict[str, Axes] = {}
-        for place, (ax, (key, _)) in enumerate(zip(axes, self._panels, strict=True)):
-            words = dict(zip([*self._rows, *self._across], key, strict=True))
-            metric = words["metric"]
-            if ax is not axes[0]:
-                ax.sharex(axes[0])
-            if (first := first_of_metric.setdefault(metric, ax)) is not ax:
-                ax.sharey(first)
-            row, column = divmod(place, self._columns)
-            is_lowest = place >= len(axes) - self._columns
-            has_labels = column == 0 or "metric" in self._across
-            ax.tick_params(labelbottom=is_lowest, labelleft=has_labels)
-            ax.set_xlabel(ax.get_xlabel() * is_lowest)
-            ax.set_ylabel(plot_text(metric, width=20) * has_labels)
-            if row == 0:
-                ax.set_title(plot_text(*(words[name] for name in self._across), width=24))
-            if column == self._columns - 1:
-                text = plot_text(
-                    *(words[name] for name in self._rows if name != "metric"), width=20
-                )
-                ax.text(1.04, 0.5, text, transform=ax.transAxes, rotation=270, va="center")
-        for ax in first_of_metric.values():  # sharing keeps the first panel's limits
-            ax.autoscale(axis="y")
-
-    def _horizontal_axis(
-        self, ax: "Axes", figures: list[FigureCell]
-    ) -> tuple[dict[str, float], bool]:
-        """Label the axis. Return each level's place on it, and whether it is numeric."""
-        if self._x is None:
-            names = [plot_text(name, width=14) for name in self._cells.methods]
-            ax.set_xticks(range(len(names)), names, rotation=0 if len(names) < 6 else 90)
-            ax.set_xlim(-0.5, len(names) - 0.5)
-            return {}, False
-        ax.set_xlabel(plot_text(self._x))
-        levels = {one.text(self._x): one.scenario.setting[self._x] for one in figures}
-        labels = [plot_text(text, width=14) for text in levels]
-        if not all(map(is_real, levels.values())):
-            ax.set_xticks(range(len(levels)), labels)
-            ax.set_xlim(-0.5, len(levels) - 0.5)
-            return {text: place for place, text in enumerate(levels)}, False
-        values = list(map(float, levels.values()))
-        if min(values) > 0 and max(values) > 3 * np.median(values):  # they grow by factors
-            ax.set_xscale("log")
-            ax.minorticks_off()
-        if len(values) <= 6:
-            ax.set_xticks(values, labels)
-        return dict(zip(levels, values, strict=True)), True
-
-    def decorate(self, figure: "Figure") -> None:
-        """Add the title and the legend."""
-        what = "Bars are two Monte Carlo standard errors each way"
-        rings = on_failures(one.left_out for one in self._figures)
-        figure.suptitle(figure_title(self._cells, what, self._figures) + rings)
-        if self._x is not None:
-            drawn = {one.get_label(): one for ax in figure.axes for one in ax.containers}
-            legend_below(figure, list(drawn.values()), list(drawn))  # type: ignore[arg-type]
+        )
+    size = (max(5.0, 1.0 + 1.9 * len(columns)), 1.5 + 1.5 * len(rows))
+    return Chart(panels, len(columns), size)

@@ -1,12 +1,20 @@
 """The nested-loop plot (Rücker and Schwarzer, 2014): every setting along one axis."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
-from dragsim.report.fitting import legend_below
-from dragsim.report.view import Layout
+from dragsim.report.chart import (
+    Axis,
+    Band,
+    Chart,
+    Look,
+    Mark,
+    Note,
+    Panel,
+    Series,
+)
 from dragsim.report.words import listed
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.cells import Cells
@@ -14,98 +22,61 @@ from dragsim.simulation.results.figures import (
     check_panels,
     figure_title,
     grouped,
-    mark_failures,
-    mark_nominal,
     method_look,
+    nominal,
     on_failures,
     plot_text,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dragsim.simulation.results.scenario import Scenario
 
 _MOST_PANELS = 8
 _PANEL_INCHES = 2.3
 _FACTOR_INCHES = 0.42
 
 
-class LoopsFigure:
-    """A panel for each metric and component. Steps under each show where a factor changes."""
+def loops_chart(cells: Cells, metrics: Sequence[str]) -> Chart:
+    """Return a panel for each metric and component. Steps below show where a factor changes."""
+    if not cells.varying:
+        raise InputValueError("kind", "kind loops needs a factor with several levels")
+    figures = sorted(cells.of(metrics), key=lambda one: metrics.index(one.metric))
+    groups = grouped(figures, ["metric", "component"])
+    check_panels(len(groups), _MOST_PANELS)
+    levels = {
+        name: list(dict.fromkeys(one.setting.text(name) for one in cells.scenarios))
+        for name in cells.varying
+    }
 
-    def __init__(self, cells: Cells, metrics: Sequence[str]) -> None:
-        if not cells.varying:
-            raise InputValueError("kind", "kind loops needs a factor with several levels")
-        self._cells = cells
-        self._figures = sorted(cells.of(metrics), key=lambda one: metrics.index(one.metric))
-        self._panels = grouped(self._figures, ["metric", "component"])
-        check_panels(len(self._panels), _MOST_PANELS)
-        points = [one.setting for one in cells.scenarios]
-        self._levels = {
-            name: list(dict.fromkeys(one.text(name) for one in points)) for name in cells.varying
-        }
-        # Each setting's place among each factor's levels. The first factor changes most slowly.
-        self._steps = {
-            one: [levels.index(one.setting.text(name)) for name, levels in self._levels.items()]
-            for one in cells.scenarios
-        }
-        self._order = sorted(cells.scenarios, key=self._steps.__getitem__)
+    def places(scenario: Scenario) -> list[int]:
+        return [texts.index(scenario.setting.text(name)) for name, texts in levels.items()]
 
-    def layout(self) -> Layout:
-        """Return a column of wide panels, with the factors' own at the bottom."""
-        height = 1.0 + _PANEL_INCHES * len(self._panels) + _FACTOR_INCHES * len(self._levels)
-        return Layout(len(self._panels) + 1, 1, (min(7 + len(self._order) / 60, 14), height))
+    order = sorted(cells.scenarios, key=places)  # the first factor changes most slowly
+    x = Axis(ticks={}, limits=(0, len(order)))
+    steps = np.repeat(np.arange(len(order) + 1), 2)[1:-1]  # each setting's two ends
+    panels = []
+    for key, own in groups.items():
+        marks = nominal(own[0])
+        for name in dict.fromkeys(one.method for one in own):
+            found = {
+                one.scenario: (one.value, one.se, one.left_out) for one in own if one.method == name
+            }
+            value, se, left_out = np.transpose([found.get(one, (np.nan,) * 3) for one in order])
+            look = replace(method_look(cells.methods, name), marker="", width=1)
+            marks += [
+                Series(steps, value.repeat(2), look),
+                Band(steps, (value - 2 * se).repeat(2), (value + 2 * se).repeat(2), look),
+                Series(np.arange(len(order)) + 0.5, value, look.as_points(), failed=left_out),
+            ]
+        panels.append(Panel(marks, x, Axis(plot_text(*key, width=30))))
 
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        """Draw each method as steps, within a band of two Monte Carlo errors."""
-        edges = np.arange(len(self._order) + 1)
-        for ax, (key, figures) in zip(axes, self._panels.items(), strict=False):
-            for name in self._cells.methods:
-                own = {
-                    one.scenario: (one.value, one.se, one.left_out)
-                    for one in figures
-                    if one.method == name
-                }
-                if own:
-                    value, se, left_out = np.transpose(
-                        [own.get(one, (np.nan,) * 3) for one in self._order]
-                    )
-                    look = method_look(self._cells.methods, name)
-                    look.update(marker="", linewidth=1)
-                    low, high = (
-                        np.append(one, one[-1]) for one in (value - 2 * se, value + 2 * se)
-                    )
-                    ax.fill_between(
-                        edges, low, high, step="post", color=look["color"], alpha=0.2, lw=0
-                    )
-                    ax.step(edges, np.append(value, value[-1]), where="post", **look)
-                    mark_failures(ax, edges[1:] - np.float64(0.5), value, left_out, look["color"])
-            mark_nominal(ax, figures[0].metric, figures[0].scenario.level)
-            ax.set(ylabel=plot_text(*key, width=30), xticks=[], xlim=(0, len(self._order)))
-        self._draw_factors(axes[-1])
+    factors: list[Mark] = []
+    for k, (name, texts) in enumerate(levels.items()):
+        heights = np.array([0.4 * places(one)[k] / (len(texts) - 1) - k for one in order])
+        factors.append(Series(steps, heights.repeat(2), Look("0.35", width=0.8)))
+        factors.append(Note(0, 0.47 - k, plot_text(f"{name} = {listed(texts)}", width=150)))
+    key_panel = Panel(factors, x, Axis(limits=(0.9 - len(levels), 1)), has_frame=False)
 
-    def _draw_factors(self, ax: "Axes") -> None:
-        steps = np.array([self._steps[one] for one in self._order])
-        edges = np.arange(len(steps) + 1)
-        for k, (name, levels) in enumerate(self._levels.items()):
-            heights = -k + 0.4 * steps[:, k] / (len(levels) - 1)
-            ax.stairs(heights, edges, baseline=None, color="0.35", linewidth=0.8)
-            ax.text(0, 0.47 - k, plot_text(f"{name} = {listed(levels)}", width=150), va="bottom")
-        ax.set(xlim=(0, len(steps)), ylim=(0.9 - len(self._levels), 1))
-        ax.set_axis_off()
-
-    def decorate(self, figure: "Figure") -> None:
-        """Add the title and the legend, and give the factors no more room than they need."""
-        heights = [_PANEL_INCHES] * len(self._panels) + [_FACTOR_INCHES * len(self._levels)]
-        grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
-        for place, ax in enumerate(figure.axes):
-            ax.set_subplotspec(grid[place])
-        what = f"{len(self._order):,} settings; bands are two Monte Carlo standard errors each way"
-        rings = on_failures(one.left_out for one in self._figures)
-        figure.suptitle(figure_title(self._cells, what, self._figures) + rings)
-        drawn = {
-            label: handle
-            for ax in figure.axes
-            for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
-        }
-        legend_below(figure, list(drawn.values()), list(drawn))
+    width = min(7 + len(order) / 60, 14)
+    below = Chart([key_panel], 1, (width, 0.2 + _FACTOR_INCHES * len(levels)))
+    what = f"{len(order):,} settings; bands are two Monte Carlo standard errors each way"
+    title = figure_title(cells, what, figures) + on_failures(one.left_out for one in figures)
+    return Chart(panels, 1, (width, 0.8 + _PANEL_INCHES * len(panels)), title, below)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dragsim.report.display import Display
+from dragsim.report.display import Dimensions, Display
 from dragsim.report.result import Result
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.cells import (
     Cells,
-    Dimensions,
     dimensions,
 )
 

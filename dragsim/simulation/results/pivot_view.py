@@ -5,10 +5,10 @@ import math
 import statistics
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from dragsim.report.chart import Chart
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.view import Caveat, Record, View
 from dragsim.report.words import number
 from dragsim.simulation.results.cells import (
     IN_BRACKETS,
@@ -16,14 +16,10 @@ from dragsim.simulation.results.cells import (
     FigureCell,
     replications_in_words,
 )
-from dragsim.simulation.results.figures import MetricFigure
+from dragsim.simulation.results.figures import metric_chart
 from dragsim.simulation.results.measuring import ROUNDING
 from dragsim.simulation.results.metrics import measure_of
 from dragsim.simulation.results.pivot import Pivot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _AT_A_LEVEL = {"coverage", "length", "rejection", "centred_coverage"}
 Key = tuple[str, ...]
@@ -171,18 +167,8 @@ class PivotView(View[Pivot]):
         caveats = [one for one in self.result.remarks if isinstance(one, Caveat)]
         return [*[IN_BRACKETS] * self._has_marks, *caveats, self.settings_line()]
 
-    @cached_property
-    def _figure(self) -> MetricFigure:
-        return MetricFigure(self.result.cells, self.result.metrics, Arrangement())
-
-    def layout(self) -> Layout:
-        return self._figure.layout()
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        self._figure.draw(axes)
-
-    def decorate(self, figure: "Figure") -> None:
-        self._figure.decorate(figure)
+    def chart(self) -> Chart:
+        return metric_chart(self.result.cells, self.result.metrics, Arrangement())
 
 
 def _has_error(cell: FigureCell) -> bool:

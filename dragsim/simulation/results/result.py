@@ -1,22 +1,20 @@
 """The result of a simulation study."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from dragsim.report.by_method import ByMethod
 from dragsim.report.difference import Difference
-from dragsim.report.display import Display, Metric, Size
-from dragsim.report.style import Style
+from dragsim.report.display import Dimensions, Display, Metric
 from dragsim.report.view import Record
 from dragsim.report.words import listed, unused
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputKeyError, InputValueError
-from dragsim.runtime.files import PathLike
 from dragsim.simulation.results import metrics
-from dragsim.simulation.results.cells import Arrangement, Cells, Dimensions, tidy_row
+from dragsim.simulation.results.cells import Cells, tidy_row
 from dragsim.simulation.results.measuring import Combination, Measured, compared, terms_of
 from dragsim.simulation.results.performance import Performance, Selection, performance
 from dragsim.simulation.results.pivot import Pivot
@@ -24,10 +22,6 @@ from dragsim.simulation.results.scenario import Scenario
 from dragsim.simulation.running.grid import GridPoint, matching
 from dragsim.simulation.running.outputs import KEYS
 from dragsim.simulation.running.replications import Replicator
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def replaying(replicator: Replicator, settings: Sequence[GridPoint]) -> Callable[..., Any]:
@@ -85,7 +79,6 @@ class Simulation(ByMethod[Performance]):
     remarks: tuple[str, ...] = ()
     own_metrics: tuple[str, ...] = ()
     batch: int | None = None
-    arrangement: Arrangement = field(default_factory=Arrangement)  # `plot`'s, for the view
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the user's functions out of a pickle, which cannot hold a lambda."""
@@ -115,11 +108,6 @@ class Simulation(ByMethod[Performance]):
         return replace(self, scenarios=tuple(self.scenarios[position] for position in chosen))
 
     @property
-    def kind(self) -> str:
-        """The kind of plot that the view draws."""
-        return self.arrangement.kind
-
-    @property
     def cells(self) -> Cells:
         """What tables and figures are made from."""
         return Cells(self.scenarios, self.methods, self.own_metrics)
@@ -139,8 +127,6 @@ class Simulation(ByMethod[Performance]):
         return Selection(self.scenarios, component)
 
     def _display(self, **choices: Any) -> Display:
-        if choices.get("unthresholded"):
-            raise InputValueError("unthresholded", "unthresholded applies only to curves against b")
         return Display.checked(**choices, known=[*metrics.BUILT_IN, *self.own_metrics])
 
     def difference(self, first: str, second: str, *, metric: str = "mse") -> Difference:
@@ -277,60 +263,3 @@ class Simulation(ByMethod[Performance]):
             message = "replay needs the study's draw, which a summary or a pickle does not have"
             raise InputValueError(None, message)
         return replaying(self.replicator, self.points)(replication, **setting)
-
-    def _shown(
-        self, kind: str, x: str | None, rows: Dimensions, columns: Dimensions
-    ) -> "Simulation":
-        return replace(self, arrangement=Arrangement.checked(self.cells, kind, x, rows, columns))
-
-    def plot(
-        self,
-        ax: "Axes | Sequence[Axes] | None" = None,
-        *,
-        metric: Metric = None,
-        size: Size = None,
-        style: Style = None,
-        unthresholded: bool = False,
-        math: bool = False,
-        x: str | None = None,
-        kind: str = "metric",
-        rows: Dimensions = None,
-        columns: Dimensions = None,
-    ) -> "Figure":
-        """Draw a metric against a factor, with bars of two Monte Carlo errors.
-
-        Parameters
-        ----------
-        metric : str or sequence of str, optional
-            By default your own metrics, or else the MSE.
-        x : str, optional
-            The factor on the horizontal axis: by default the first that varies. The other factors
-            get a panel for each of their values.
-        kind : {"metric", "zip", "loops"}
-            A zip plot stacks each method's intervals, with those farthest from the truth on top.
-            A nested-loop plot has every setting along one axis, and the factors' steps beneath.
-        rows, columns : str or sequence of str, optional
-            Factors, or "component", by which to lay out panels that share their axes.
-        ax, size, style, math
-            As in `Result.plot`.
-        """
-        looks = {"metric": metric, "size": size, "style": style, "unthresholded": unthresholded}
-        return ByMethod.plot(self._shown(kind, x, rows, columns), ax, math=math, **looks)  # type: ignore[arg-type]
-
-    def save_figure(
-        self,
-        path: PathLike,
-        *,
-        metric: Metric = None,
-        size: Size = None,
-        style: Style = None,
-        unthresholded: bool = False,
-        math: bool = False,
-        x: str | None = None,
-        kind: str = "metric",
-        rows: Dimensions = None,
-        columns: Dimensions = None,
-    ) -> None:
-        """Write the figure of `plot` as PNG, SVG or PDF."""
-        looks = {"metric": metric, "size": size, "style": style, "unthresholded": unthresholded}
-        ByMethod.save_figure(self._shown(kind, x, rows, columns), path, math=math, **looks)  # type: ignore[arg-type]

@@ -4,26 +4,23 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from dragsim.report.chart import Chart
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Caveat, Layout, Record, View
+from dragsim.report.view import Caveat, Record, View
 from dragsim.report.words import counted, listed, number, to_error
-from dragsim.simulation.results.cells import IN_BRACKETS, Cells, FigureCell, tidy_row
-from dragsim.simulation.results.figures import MetricFigure
-from dragsim.simulation.results.loops import LoopsFigure
+from dragsim.simulation.results.cells import IN_BRACKETS, Arrangement, Cells, FigureCell, tidy_row
+from dragsim.simulation.results.figures import metric_chart
+from dragsim.simulation.results.loops import loops_chart
 from dragsim.simulation.results.measuring import ROUNDING, never_varied
 from dragsim.simulation.results.metrics import USUAL, measure_of
 from dragsim.simulation.results.performance import tally
 from dragsim.simulation.results.result import Simulation
 from dragsim.simulation.results.scenario import Scenario
-from dragsim.simulation.results.zip_plot import ZipFigure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dragsim.simulation.results.zip_plot import zip_chart
 
 _MOST_ROWS = 60  # on a screen
 _MOST_NOTES = 6  # of one kind
@@ -54,7 +51,7 @@ class _Row(NamedTuple):
 class SimulationView(View[Simulation]):
     """A row for each setting and method, and for each part of a vector."""
 
-    has_metrics = True
+    choices = ("metric", "kind", "x", "rows", "columns")
 
     @cached_property
     def _cells(self) -> Cells:
@@ -236,23 +233,14 @@ class SimulationView(View[Simulation]):
             )
         ]
 
-    @cached_property
-    def _figure(self) -> MetricFigure | ZipFigure | LoopsFigure:
-        if self.result.kind == "zip":
-            return ZipFigure(self._cells, self.display.metrics)
+    def chart(self) -> Chart:
+        arrangement = Arrangement.checked(self._cells, self.display)
+        if arrangement.kind == "zip":
+            return zip_chart(self._cells, self.display.metrics)
         metrics = self._cells.checked(self.display.metrics)
-        if self.result.kind == "loops":
-            return LoopsFigure(self._cells, metrics)
-        return MetricFigure(self._cells, metrics, self.result.arrangement)
-
-    def layout(self) -> Layout:
-        return self._figure.layout()
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        self._figure.draw(axes)
-
-    def decorate(self, figure: "Figure") -> None:
-        self._figure.decorate(figure)
+        if arrangement.kind == "loops":
+            return loops_chart(self._cells, metrics)
+        return metric_chart(self._cells, metrics, arrangement)
 
 
 def _first_few(notes: list[str], what: str) -> list[str]:

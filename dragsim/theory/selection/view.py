@@ -4,22 +4,27 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dragsim.arrays import Floats, Mask
 from dragsim.methods import definitions, traits_of
-from dragsim.report.fitting import title_and_legend
+from dragsim.report import escape
+from dragsim.report.chart import (
+    Axis,
+    Band,
+    Chart,
+    Level,
+    Mark,
+    Panel,
+    Series,
+    guide,
+)
 from dragsim.report.table import Column, Table, with_least_marked
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import counted, decimals_for, with_error
 from dragsim.theory.selection.result import ComparedRisks, Risks, SelectionCurves
 from dragsim.traits import Traits
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 CLEAR = 2.5  # as released; report/difference.py has the constant for all else
 _BY_COEFFICIENT = [field.name for field in fields(Risks)][2:]
@@ -122,29 +127,22 @@ class SelectionView(View[SelectionCurves]):
                 notes.append(f"Against {theirs}, {ours} is {verdict}.")
         return notes
 
-    def layout(self) -> Layout:
-        return Layout(1, 1, (5.5, 3.9))
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def chart(self) -> Chart:
         found = self.result
         order = np.argsort(found.scale)
-        for name in found:
+        scale = found.scale[order]
+        marks: list[Mark] = []
+        for name, method in self._traits.items():
             risk, se = found[name].risk[order], found[name].risk_se[order]
-            marker = self._traits[name].marker if len(order) < 10 else None
-            axes[0].plot(found.scale[order], risk, marker=marker, **self._traits[name].line())
-            band = risk - 2 * se, risk + 2 * se
-            axes[0].fill_between(
-                found.scale[order], *band, color=self._traits[name].colour, alpha=0.2, linewidth=0
-            )
-        axes[0].axhline(found.plain_risk, color="0.6", linewidth=0.9, zorder=0, label="every term")
-        axes[0].set(xlabel="scale of b", ylabel=self._what, ylim=(0, None))
-
-    def decorate(self, figure: "Figure") -> None:
-        found = self.result
-        title_and_legend(
-            figure,
-            f"p = {len(found.problem.b)}, ρ = {found.problem.rho:.3g}, {procedure_words(found)}",
-        )
+            look = method.look() if len(scale) < 10 else method.curve()
+            marks += [
+                Series(scale, risk, look),
+                Band(scale, risk - 2 * se, risk + 2 * se, method.look("")),
+            ]
+        marks.append(Level(found.plain_risk, guide("every term")))
+        panel = Panel(marks, Axis("scale of b"), Axis(self._what, limits=(0, None)))
+        title = f"p = {len(found.problem.b)}, ρ = {found.problem.rho:.3g}, {procedure_words(found)}"
+        return Chart([panel], 1, (5.5, 3.9), escape.plot_label(title))
 
 
 def _ranges(scale: Floats, holds: Mask) -> str:

@@ -1,15 +1,13 @@
 """The distance of a run's MSE from the closed forms, drawn against n."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from dragsim.report.chart import Axis, Band, Look, Panel, Series, size_axis
 from dragsim.theory.finite.result import FiniteResult
 from dragsim.traits import Traits
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Gaps(NamedTuple):
@@ -28,14 +26,10 @@ def largest_gaps(runs: Sequence[FiniteResult]) -> Gaps:
     return Gaps(gaps, [2 * run.largest_se for run in runs])
 
 
-def draw_gaps(ax: "Axes", n: Sequence[int], gaps: Gaps, traits: Mapping[str, Traits]) -> None:
-    """Draw what `largest_gaps` found, above the band that chance explains."""
-    for name, values in gaps.by_method.items():
-        ax.plot(n, values, marker=traits[name].marker, **traits[name].line())
-    ax.set_xscale("log")
-    if min(map(min, [*gaps.by_method.values(), gaps.noise])) > 0:
-        ax.set_yscale("log")
-    ax.fill_between(n, 0, gaps.noise, color="0.9", label="within 2 s.e.")
-    ax.set_xlabel("n")
-    ax.set_xticks(n, map(str, n))
-    ax.set_xticks([], minor=True)
+def gaps_panel(n: Sequence[int], gaps: Gaps, traits: Mapping[str, Traits], title: str) -> Panel:
+    """Show what `largest_gaps` found, above the band that chance explains."""
+    lines = [Series(n, values, traits[name].look()) for name, values in gaps.by_method.items()]
+    chance = Band(n, 0, gaps.noise, Look("0.5", "within 2 s.e."))
+    are_positive = min(map(min, [*gaps.by_method.values(), gaps.noise])) > 0
+    y = Axis("largest gap in MSE", is_log=are_positive, group=("gap", are_positive))
+    return Panel([*lines, chance], size_axis(n), y, title)

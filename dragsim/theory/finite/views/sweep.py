@@ -2,20 +2,17 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
+from dragsim.report.chart import Chart, Panel
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record
+from dragsim.report.view import Record
 from dragsim.report.words import number, with_error
 from dragsim.theory.finite.result import FiniteResult, FiniteSweep
 from dragsim.theory.finite.views import gaps, words
 from dragsim.theory.finite.views.run import FiniteView
 from dragsim.theory.limit.views import arrangement, panels
 from dragsim.theory.limit.views import words as limit_words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class FiniteSweepView(panels.PanelsView[FiniteSweep]):
@@ -87,7 +84,7 @@ class FiniteSweepView(panels.PanelsView[FiniteSweep]):
             notes += dict.fromkeys(map(words.pairing_line, runs))
         return notes + words.skew_lines(runs[0])
 
-    # The figure. One of our own has the gaps against n below the runs' panels.
+    # The figure has the gaps against n below the runs' panels.
 
     def rows(self) -> list[panels.Row]:
         return [row for view in self._views for row in view.rows()]
@@ -107,38 +104,20 @@ class FiniteSweepView(panels.PanelsView[FiniteSweep]):
                 series.setdefault((setting.rho, setting.c, place), []).append(run)
         return [sorted(one, key=lambda run: run.n) for one in series.values() if len(one) > 1]
 
-    def _gaps_layout(self) -> Layout:
-        count = len(self._series())
-        return arrangement.grid_of(count, min(count, 3), self.display)
+    def chart(self) -> Chart:
+        lower = list(map(_gaps_panel, self._series()))
+        if not lower:
+            return super().chart()
+        below = arrangement.arranged(lower, min(len(lower), 3), self.display)
+        chart = super().chart()
+        size = (chart.size[0], chart.size[1] * below.rows / chart.rows)
+        return replace(chart, below=replace(below, size=size))
 
-    def size(self) -> tuple[float, float]:
-        width, height = super().size()
-        if self._series() and self.display.height is None:
-            height *= 1 + self._gaps_layout().rows / self.layout().rows
-        return width, height
 
-    def add_axes(self, figure: "Figure") -> list["Axes"]:
-        if not self._series():
-            return super().add_axes(figure)
-        layouts = (self.layout(), self._gaps_layout())
-        halves = figure.add_gridspec(2, 1, height_ratios=[layout.rows for layout in layouts])
-        axes = []
-        for index, layout in enumerate(layouts):
-            grid = halves[index].subgridspec(layout.rows, layout.columns)
-            axes += [figure.add_subplot(grid[place]) for place in range(layout.panels)]
-        return axes
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        super().draw(axes)
-        series = self._series()
-        for ax, runs in zip(axes[self.layout().panels :], series, strict=False):
-            gaps.draw_gaps(
-                ax,
-                [run.n for run in runs],
-                gaps.largest_gaps(runs),
-                runs[0].observed.setting.traits,
-            )
-            ax.set_ylabel("largest gap in MSE")
-            same_size = len({run.unlabeled for run in runs}) == 1
-            size = f"{runs[0].unlabeled:,}" if same_size else f"{runs[0].unlabeled / runs[0].n:g} n"
-            ax.set_title(f"{limit_words.swept_part(runs[0].observed.setting)}, N = {size}")
+def _gaps_panel(runs: Sequence[FiniteResult]) -> Panel:
+    first = runs[0]
+    is_same_size = len({run.unlabeled for run in runs}) == 1
+    size = f"{first.unlabeled:,}" if is_same_size else f"{first.unlabeled / first.n:g} n"
+    setting = first.observed.setting
+    title = f"{limit_words.swept_part(setting)}, N = {size}"
+    return gaps.gaps_panel([run.n for run in runs], gaps.largest_gaps(runs), setting.traits, title)

@@ -1,22 +1,15 @@
 """The view of an interval's coverage and length."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from dragsim.methods import rule_name
-from dragsim.report import fitting
+from dragsim.report.chart import Axis, Chart, Level, Panel, Series, guide
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import number
 from dragsim.theory.limit.intervals.coverage import Coverage
 from dragsim.theory.limit.setting import Setting
 from dragsim.theory.limit.views import arrangement, grids, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _SCREEN_ROWS = 11
 _QUANTITIES = {"coverage": "coverage", "length": "mean length"}
@@ -103,21 +96,14 @@ class CoverageView(View[Coverage]):
             notes.append("To widen each interval until it holds its level, give `calibrate`.")
         return notes
 
-    def layout(self) -> Layout:
-        return arrangement.grid_of(2, 2, self.display)
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def chart(self) -> Chart:
         found = self.result
         b = grids.fine_grid([found.setting.law(name) for name in found], found.b)
-        for name, method in found.setting.traits.items():
-            band = found[name].band
-            marker = method.marker if b.size == 1 else ""
-            axes[0].plot(b, band.coverage(b), marker=marker, **method.line())
-            axes[1].plot(b, band.length(b), marker=marker, **method.line())
-        for ax, label in zip(axes, _QUANTITIES.values(), strict=True):
-            ax.set(xlabel="b", ylabel=label)
-        axes[0].axhline(found.level, color="0.6", linewidth=0.8, zorder=0, label="nominal")
-        axes[1].set_ylim(0, 1.08 * axes[1].dataLim.ymax or 1)
-
-    def decorate(self, figure: "Figure") -> None:
-        fitting.title_and_legend(figure, self._title())
+        looks = {name: one.curve(b.size) for name, one in found.setting.traits.items()}
+        covers = [Series(b, found[name].band.coverage(b), looks[name]) for name in found]
+        lengths = [Series(b, found[name].band.length(b), looks[name]) for name in found]
+        panels = [
+            Panel([*covers, Level(found.level, guide("nominal"))], Axis("b"), Axis("coverage")),
+            Panel(lengths, Axis("b"), Axis("mean length", limits=(0, None), reaches=[0])),
+        ]
+        return arrangement.arranged(panels, 2, self.display, self._title())

@@ -1,21 +1,26 @@
 """The view of a predictor's sampling distribution."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dragsim.report import fitting
+from dragsim.report.chart import (
+    Axis,
+    Band,
+    Chart,
+    Level,
+    Look,
+    Mark,
+    Panel,
+    Series,
+    guide,
+    spikes,
+)
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import decimals_for, listed, number
 from dragsim.theory.limit.intervals.distribution import Distribution
 from dragsim.theory.limit.views import arrangement, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _PROBABILITIES = (0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 0.995)
 _VISIBLE_ATOM = 5e-4
@@ -74,36 +79,24 @@ class DistributionView(View[Distribution]):
             notes.append(f"It is exactly {listed(atoms, most=4)}.")
         return notes
 
-    def layout(self) -> Layout:
-        return arrangement.grid_of(2, 2, self.display)
-
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def chart(self) -> Chart:
         found = self.result
         colour = found.setting.traits[found.method].colour
         target = float(found.setting.law(found.method).g.target(np.array([found.b]))[0])
-        marks = [*found.ppf([5e-4, 1 - 5e-4]), target]
-        margin = 0.06 * np.ptp(marks) or 1.0
-        edges = np.linspace(min(marks) - margin, max(marks) + margin, 801)
+        shown = [*found.ppf([5e-4, 1 - 5e-4]), target]
+        margin = 0.06 * np.ptp(shown) or 1.0
+        edges = np.linspace(min(shown) - margin, max(shown) + margin, 801)
         cumulative = found.cdf(edges)
         atoms = sum(p * (value <= edges) for value, p in found.atoms.items())
         density = np.maximum(np.diff(cumulative - atoms), 0) / np.diff(edges)
 
-        axes[0].fill_between(
-            edges[1:], density, color=colour, alpha=0.25, linewidth=0, label="density"
-        )
-        visible = {value: p for value, p in found.atoms.items() if p > _VISIBLE_ATOM}
-        if visible:
-            values = list(visible)
-            axes[0].vlines(values, 0, list(visible.values()), color=colour)
-            axes[0].plot(
-                values, list(visible.values()), "o", color=colour, label="probability of an atom"
-            )
-        axes[0].set(ylabel="density", ylim=(0, None))
-        axes[1].plot(edges, cumulative, color=colour)
-        axes[1].set(ylabel="cdf")
-        for ax in axes:
-            ax.axvline(target, color="0.6", linewidth=0.8, zorder=0, label="target")
-            ax.set_xlabel("predictor")
-
-    def decorate(self, figure: "Figure") -> None:
-        fitting.title_and_legend(figure, self._title())
+        marks: list[Mark] = [Band(edges[1:], 0, density, Look(colour, "density"))]
+        if visible := {value: p for value, p in found.atoms.items() if p > _VISIBLE_ATOM}:
+            marks += spikes(visible, Look(colour, "probability of an atom"))
+        truth = Level(target, guide("target"), is_upright=True)
+        x = Axis("predictor")
+        panels = [
+            Panel([*marks, truth], x, Axis("density", limits=(0, None))),
+            Panel([Series(edges, cumulative, Look(colour)), truth], x, Axis("cdf")),
+        ]
+        return arrangement.arranged(panels, 2, self.display, self._title())

@@ -2,15 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from dragsim.report import fitting
+from dragsim.report.chart import Axis, Chart, Panel, Series
 from dragsim.report.table import Column, Table, with_least_marked
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import decimals_for, number
 from dragsim.theory.limit import scan
 from dragsim.theory.limit.exact_moments import mean_squared_error
@@ -18,10 +14,6 @@ from dragsim.theory.limit.risk.criteria import regret
 from dragsim.theory.limit.risk.summary import Risk, RiskSummary
 from dragsim.theory.limit.setting import Setting
 from dragsim.theory.limit.views import arrangement, grids, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class RiskSummaryView(View[RiskSummary]):
@@ -112,34 +104,27 @@ class RiskSummaryView(View[RiskSummary]):
             notes.append("At b = ∞ means that the value is approached as b grows.")
         return notes
 
-    def layout(self) -> Layout:
-        arrangement.check_rows(len(self.result.settings))
-        abreast = len(self._quantities)
-        return arrangement.grid_of(abreast * len(self.result.settings), abreast, self.display)
+    def chart(self) -> Chart:
+        settings = self.result.settings
+        arrangement.check_rows(len(settings))
+        panels = [self._panel(*one) for one in itertools.product(settings, self._quantities)]
+        title = f"{words.shared_part(settings)}.  Points: the largest values."
+        return arrangement.arranged(panels, len(self._quantities), self.display, title)
 
-    def draw(self, axes: Sequence["Axes"]) -> None:
-        cells = itertools.product(self.result.settings, self._quantities.items())
-        for ax, (setting, (quantity, label)) in zip(axes, cells, strict=True):
-            self._draw_panel(ax, setting, quantity)
-            ax.set(xlabel="b", ylabel=label)
-            if len(self.result.settings) > 1:
-                ax.set_title(words.swept_part(setting))
-
-    def _draw_panel(self, ax: "Axes", setting: Setting, quantity: str) -> None:
+    def _panel(self, setting: Setting, quantity: str) -> Panel:
         laws = {name: setting.law(name) for name in self.result.methods}
         ends = scan.near_knots(laws.values(), step=1, reach=4)[[0, -1]]
         b = grids.fine_grid(list(laws.values()), ends)
+        marks = []
         for name, law in laws.items():
-            method = setting.traits[name]
+            look = setting.traits[name].look()
             mse = mean_squared_error(law, b)
             values = mse if quantity == "max_mse" else regret(law, b, mse)
-            ax.plot(b, setting.x**2 * values, **method.line())
+            marks.append(Series(b, setting.x**2 * values, look.as_line()))
             risk = self.result[name, setting.rho, setting.c]
             at = getattr(risk, f"{quantity}_at")
             if b[0] <= at <= b[-1]:
-                ax.plot(at, getattr(risk, quantity), method.marker, color=method.colour)
-        ax.update_datalim(np.array([[b[0], 0]]))
-
-    def decorate(self, figure: "Figure") -> None:
-        title = f"{words.shared_part(self.result.settings)}.  Points: the largest values."
-        fitting.title_and_legend(figure, title)
+                marks.append(Series(at, getattr(risk, quantity), look.as_points()))
+        y = Axis(self._quantities[quantity], reaches=[0], group=quantity)
+        title = words.swept_part(setting) if len(self.result.settings) > 1 else ""
+        return Panel(marks, Axis("b"), y, title)

@@ -1,23 +1,18 @@
 """The view of each method's best threshold and bag fraction."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from dragsim.report import fitting
+from dragsim.report.chart import Axis, Chart, Panel, Series
 from dragsim.report.table import Column, Table
-from dragsim.report.view import Layout, Record, View
+from dragsim.report.view import Record, View
 from dragsim.report.words import decimals_for, number
 from dragsim.theory.limit.risk.objective import LABELS
 from dragsim.theory.limit.risk.tuning import Tuning, ranges_of
 from dragsim.theory.limit.setting import Setting
 from dragsim.theory.limit.views import arrangement, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _PARAMETERS = {"c": "c", "bag_fraction": "bag fraction"}
 _RANGE_ARGUMENTS = {"c": "c_range", "bag_fraction": "fraction_range"}
@@ -144,35 +139,35 @@ class TuningView(View[Tuning]):
                 )
         return notes + self._caveats()
 
-    def layout(self) -> Layout:
-        count = len(self.result.ranges)
-        return arrangement.grid_of(count, count, self.display)
+    def chart(self) -> Chart:
+        panels = list(map(self._panel, self.result.ranges))
+        title = f"{self._where()}.  Points: the best."
+        return arrangement.arranged(panels, len(panels), self.display, title)
 
-    def draw(self, axes: Sequence["Axes"]) -> None:
+    def _panel(self, parameter: str) -> Panel:
         found = self.result
-        for ax, (parameter, (low, high)) in zip(axes, found.ranges.items(), strict=True):
-            names = [name for name in found if getattr(found[name], parameter) is not None]
-            if parameter == "c":  # far beyond the best, the criterion would dwarf its dip
-                high = min(high, max(low + 1, 2 * max(found[name].c for name in names)))
-            for name in names:
-                end = min(high, ranges_of(found.setting, name, found.ranges)[parameter][1])
-                self._draw_profile(ax, name, parameter, np.linspace(low, end, 61).tolist())
-            ax.set(xlabel=_PARAMETERS[parameter], ylabel=self._label)
-            values = [found[name].value for name in names]
-            if min(values) > 0:
-                ax.set_ylim(0, min(ax.get_ylim()[1], 3 * max(values)))
+        low, high = found.ranges[parameter]
+        names = [name for name in found if getattr(found[name], parameter) is not None]
+        if parameter == "c":  # far beyond the best, the criterion would dwarf its dip
+            high = min(high, max(low + 1, 2 * max(found[name].c for name in names)))
+        marks = []
+        for name in names:
+            end = min(high, ranges_of(found.setting, name, found.ranges)[parameter][1])
+            marks += self._profile(name, parameter, np.linspace(low, end, 61).tolist())
+        values = [found[name].value for name in names]
+        y = Axis(self._label)
+        if min(values) > 0:
+            y = Axis(self._label, limits=(0, None), within=(None, 3 * max(values)))
+        return Panel(marks, Axis(_PARAMETERS[parameter]), y)
 
-    def _draw_profile(self, ax: "Axes", name: str, parameter: str, points: list[float]) -> None:
-        """Draw the criterion along one parameter, with the other at its best."""
+    def _profile(self, name: str, parameter: str, points: list[float]) -> list[Series]:
+        """Return the criterion along one parameter, with the other at its best."""
         found = self.result
-        best = found[name]
+        best = getattr(found[name], parameter)
         setting = self._at_best(name)
-        points = sorted([*points, getattr(best, parameter)])
+        points = sorted([*points, best])
         changes: list[dict[str, Any]] = [{parameter: point} for point in points]
         values = [found.objective(dataclasses.replace(setting, **one).law(name)) for one in changes]
-        method = found.setting.traits[name]
-        ax.plot(points, values, **method.line())
-        ax.plot(getattr(best, parameter), best.value, method.marker, color=method.colour)
-
-    def decorate(self, figure: "Figure") -> None:
-        fitting.title_and_legend(figure, f"{self._where()}.  Points: the best.")
+        look = found.setting.traits[name].look()
+        lowest = Series(best, found[name].value, look.as_points())
+        return [Series(points, values, look.as_line()), lowest]
