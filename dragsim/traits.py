@@ -32,14 +32,19 @@ class Traits:
         return self.tau is not None
 
     @property
+    def refits_weights(self) -> bool:
+        """Whether each of its bags gets weights of its own (section 4.2)."""
+        return self.tau == "rho"
+
+    @property
     def draws_by_weights(self) -> bool:
         """Whether its bags are plain fits to rows that were drawn by the weights."""
-        return self.weighted and self.tau == "1"
+        return self.weighted and self.bagged and not self.refits_weights
 
     @property
     def tests_weighted_fits(self) -> bool:
         """Whether the rule is applied to weighted fits. Dragging's bags are plain fits."""
-        return (self.tau or self.v) == "rho"
+        return self.weighted and not self.draws_by_weights
 
     def variances(self, rho: float) -> tuple[float, float]:
         """Return v and τ at this ρ; τ is 0 without bags."""

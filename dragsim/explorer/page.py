@@ -81,7 +81,7 @@ def _source(name: str) -> str:
 
 def _state(setting: Setting, methods: Sequence[str], b: float) -> dict[str, Any]:
     """Return the page's state, as config.js describes it."""
-    record = setting.record_without_x()
+    record = setting.record(without=["x", "corr"])
     in_order = [name for name in TRAITS if name in methods]
     return record | {"methods": in_order, "b": b, "pair": "bagging"}
 

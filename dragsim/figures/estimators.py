@@ -7,7 +7,7 @@ from dragsim.methods import Method, chosen_methods, traits_of
 from dragsim.report.chart import (
     Axis,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Panel,
@@ -30,7 +30,7 @@ def _chart(numbers: Numbers) -> Chart:
     panels = []
     for place, (title, columns) in enumerate(numbers.items()):
         n = columns["n"]
-        marks: list[Mark] = [Level(1, base.look())]
+        marks: list[Mark] = [Crossline(1, base.look())]
         if "explained" in columns:
             left = (1 - 10 / 11 * columns["explained"][0]) * np.array(columns["bagging"])
             marks.append(Series(n, left, Look("0.8", "bagging × effective ρ", width=4)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from dragsim.figures.limit import pack, unpack
 from dragsim.figures.recipe import Numbers, Recipe
-from dragsim.report.chart import DARK, Axis, Chart, Level, Look, Mark, Panel, Series, guide
+from dragsim.report.chart import DARK, Axis, Chart, Crossline, Look, Mark, Panel, Series, guide
 from dragsim.report.display import Display
 from dragsim.runtime.isolation import quiet
 from dragsim.theory.finite.designs import DESIGNS
@@ -104,7 +104,7 @@ def _references_chart(numbers: Numbers) -> Chart:
         look = looks[reference]
         marks.append(Series(numbers["theory_at"], found["theory"], look.as_line()))
         marks.append(Series(at, found["v2"], look.as_points(is_hollow=True), found["se"]))
-    marks += [Level(1, guide("no gain")), Level(numbers["rho"], guide("ρ of eq. 7", ":"))]
+    marks += [Crossline(1, guide("no gain")), Crossline(numbers["rho"], guide("ρ of eq. 7", ":"))]
     x = Axis("N / n", is_log=True, ticks={ratio: f"{ratio:g}" for ratio in at})
     title = (
         f"Uniform design, ρ = {numbers['rho']}, n = {numbers['n']}.\n"

@@ -9,7 +9,7 @@ from dragsim.arrays import Floats
 from dragsim.figures.recipe import Numbers, Recipe
 from dragsim.methods import chosen_methods
 from dragsim.report import style
-from dragsim.report.chart import Axis, Chart, Level, Look, Mark, Panel, Series
+from dragsim.report.chart import Axis, Chart, Crossline, Look, Mark, Panel, Series
 from dragsim.theory.limit.curves import Curves
 from dragsim.theory.limit.exact import exact_curves
 from dragsim.theory.limit.moments import Moments
@@ -23,11 +23,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+_STORED = ("rho", "c", "x", "bags", "bag_fraction")  # of a setting, beside a picture
+
+
 def pack(curves: Curves) -> Numbers:
     """Return the numbers that `unpack` turns back into curves."""
     return {
         "engine": curves.engine,
-        "setting": curves.setting.papers_record(),
+        "setting": {name: getattr(curves.setting, name) for name in _STORED},
         "b": curves.b,
         "moments": {name: vars(curves[name]) for name in curves},
         "draws": curves.draws,
@@ -145,7 +148,7 @@ def _own_error_chart(numbers: Numbers) -> Chart:
     b, rhos = numbers["b"], numbers["rhos"]
     bagging = TRAITS["bagging"].curve()
     left: list[Mark] = [Series(b, numbers["bagging"], bagging)]
-    right: list[Mark] = [Level(1, bagging)]
+    right: list[Mark] = [Crossline(1, bagging)]
     for label, (method, test_se) in _RIVALS.items():
         look = TRAITS[method].look(label)
         for marks, x, y in (

@@ -6,7 +6,7 @@ from dragsim.figures.recipe import Numbers, Recipe, committed_table
 from dragsim.report.chart import (
     Axis,
     Chart,
-    Level,
+    Crossline,
     Mark,
     Panel,
     Series,
@@ -29,7 +29,7 @@ def _chart(numbers: Numbers) -> Chart:
     for place, (title, columns) in enumerate(by_rho):
         n = np.array(columns["n"])
         across = n if n.size > 1 else n * [0.8, 1.25]  # a line needs two ends
-        marks: list[Mark] = [Level(1)]
+        marks: list[Mark] = [Crossline(1)]
         for k, name in enumerate(FOUR):
             look = TRAITS[name].look()
             limit = np.resize(columns[f"{name} limit"], across.size)

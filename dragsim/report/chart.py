@@ -52,7 +52,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Band:
+class Shade:
     """The area between two lines, in a light shade."""
 
     x: ArrayLike
@@ -86,7 +86,7 @@ class Bars:
 
 
 @dataclass(frozen=True)
-class Level:
+class Crossline:
     """A line across the whole panel, behind all else."""
 
     value: float
@@ -103,7 +103,7 @@ class Note:
     text: str
 
 
-Mark = Series | Band | Segments | Bars | Level | Note
+Mark = Series | Shade | Segments | Bars | Crossline | Note
 
 
 def with_intervals(

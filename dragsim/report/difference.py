@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-# Standard errors beyond which a difference is called one. It is more than 2 because a grid holds
-# many comparisons. `selection` was released with 2.5, for its few sample sizes, and keeps that.
+# Standard errors beyond which a difference is called one. A table holds many comparisons, and
+# among 20 of them chance alone passes 3 in one table of twenty.
 CLEAR = 3
 
 

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from dragsim.report import fitting
-from dragsim.report.chart import Axis, Band, Bars, Chart, Level, Look, Mark, Note, Segments, Series
+from dragsim.report.chart import (
+    Axis,
+    Bars,
+    Chart,
+    Crossline,
+    Look,
+    Mark,
+    Note,
+    Segments,
+    Series,
+    Shade,
+)
 from dragsim.report.display import Display
 from dragsim.report.style import new_figure, styled
 from dragsim.report.words import percent
@@ -127,7 +138,7 @@ def _draw(ax: "Axes", mark: Mark) -> None:
                 ax.errorbar(x, y, 2 * np.asarray(se), elinewidth=0.8, **_line(look))
             if failed is not None:
                 _ring_failures(ax, np.asarray(x), np.asarray(y), np.asarray(failed), look.colour)
-        case Band(x, low, high, look):
+        case Shade(x, low, high, look):
             shade = {"color": look.colour, "alpha": _SHADE, "linewidth": 0, "label": look.label}
             ax.fill_between(x, low, high, **shade)
         case Segments(at, low, high, look, is_upright):
@@ -137,7 +148,7 @@ def _draw(ax: "Axes", mark: Mark) -> None:
             errors = {"yerr" if is_upright else "xerr": None if se is None else 2 * np.asarray(se)}
             bars: Any = ax.bar if is_upright else ax.barh
             bars(at, lengths, thickness, starts, color=look.colour, label=look.label, **errors)
-        case Level(value, look, is_upright):
+        case Crossline(value, look, is_upright):
             across = ax.axvline if is_upright else ax.axhline
             across(value, zorder=0, **_line(look.as_line()))
         case Note(x, y, text):
@@ -212,8 +223,8 @@ def _legend_entries(chart: Chart) -> dict[str, Any]:
     for mark in (mark for panel in chart.all_panels for mark in panel.marks):
         if isinstance(mark, Note) or not (label := mark.look.label):
             continue
-        if isinstance(mark, Band | Bars):
-            opacity = _SHADE if isinstance(mark, Band) else 1
+        if isinstance(mark, Shade | Bars):
+            opacity = _SHADE if isinstance(mark, Shade) else 1
             entries.setdefault(label, Patch(color=mark.look.colour, alpha=opacity, linewidth=0))
             continue
         own = mark.look if isinstance(mark, Series) else mark.look.as_line()

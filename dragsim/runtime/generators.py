@@ -85,8 +85,9 @@ def run_seeded(run: Callable[[bool], Outcome], *, is_known_to_draw: bool = False
             return run(True) if not is_known_to_draw and have_moved() else outcome
         finally:
             if have_moved():
-                np.random.set_state(before[0])
-                random.setstate(before[1])
+                of_numpy, of_python = before
+                np.random.set_state(of_numpy)
+                random.setstate(of_python)
 
 
 def seed_globals(key: str) -> None:

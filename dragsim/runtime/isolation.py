@@ -53,7 +53,7 @@ def _remove_filters(action: Action) -> None:
     """Take ours out of each list that has had it. `catch_warnings` may bring any of them back."""
     current: Any = warnings.filters
     for filters in (*_filtered[action].values(), current):
-        filters[:] = [one for one in filters if one[2] is not _CATEGORIES[action]]
+        filters[:] = [one for one in filters if _CATEGORIES[action] not in one]
     _filtered[action].clear()
 
 

@@ -176,15 +176,14 @@ def simulate(
 
     remarks = (*_on_old_seeds(settings), *_on_factors(named), *_on_sharing(tunings[0]))
     return Simulation(
-        tuple(scenarios),
-        level,
-        seed,
-        replicator,
-        True,
-        targets or None,
-        remarks,
-        names,
-        batch,
+        scenarios=tuple(scenarios),
+        level=level,
+        seed=seed,
+        replicator=replicator,
+        target_se=targets or None,
+        remarks=remarks,
+        own_metrics=names,
+        batch=batch,
         assumed=execution.assume,
     )
 

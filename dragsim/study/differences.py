@@ -11,7 +11,7 @@ from dragsim.report import escape
 from dragsim.report.chart import (
     Axis,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Panel,
@@ -32,14 +32,14 @@ def chart(rows: Rows, settings: str) -> Chart:
     panels = []
     for size in sizes:
         marks: list[Mark] = [
-            Level(0, replace(TRAITS["bagging"].look(""), width=0.8), is_upright=True)
+            Crossline(0, replace(TRAITS["bagging"].look(""), width=0.8), is_upright=True)
         ]
         for row in rows:
             if row["labeled"] == size and row["bagging"] and not math.isnan(row["bagging"]):
                 marks += _change(row, lines.index((row["dataset"], row["learner"])))
         datasets = [dataset for dataset, _ in lines]
         starts = [datasets.index(name) for name in dict.fromkeys(datasets)]
-        marks += [Level(at - 0.5, Look("0.88", width=0.6)) for at in starts[1:]]
+        marks += [Crossline(at - 0.5, Look("0.88", width=0.6)) for at in starts[1:]]
         y = replace(names, shows_numbers=size == sizes[0])
         panels.append(Panel(marks, Axis("change in loss, %"), y, f"L = {size}"))
     title = (

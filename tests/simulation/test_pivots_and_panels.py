@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from dragsim import InputError, simulate, summarise
+from dragsim import InputError, exact_curves, simulate, summarise
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_panels_share_their_axes(result):
 def test_a_nested_loop_plot_steps_through_the_settings(result):
     figures, factors = result.plot(kind="loops").axes
     assert figures.lines[0].get_ydata()[::2].tolist() == result["mean"].mse.tolist()
-    n, df = (np.unique(one.get_data().values, return_inverse=True)[1] for one in factors.patches)
+    n, df = (np.unique(one.get_ydata()[::2], return_inverse=True)[1] for one in factors.lines)
     assert (n.tolist(), df.tolist()) == ([0, 0, 0, 1, 1, 1], [0, 1, 2] * 2)
     plt.close("all")
 
@@ -106,7 +106,7 @@ def test_panels_of_one_metric_share_their_axis_where_they_can_be_compared():
         return {"estimate": x.mean(), "se": len(x) ** -0.5}
 
     grid = {"bias": [0, 0.02], "n": [10, 20, 4000]}
-    found = dragsim.simulate(draw, mean, 0, grid=grid, reps=100, rng=0)
+    found = simulate(draw, mean, 0, grid=grid, reps=100, rng=0)
     coverage = [ax.get_ylim() for ax in found.plot(metric="coverage").axes]
     assert len(set(coverage)) == 1
     alike, unlike = (found.at(n=sizes).plot().axes for sizes in ([10, 20], [10, 4000]))
@@ -115,7 +115,7 @@ def test_panels_of_one_metric_share_their_axis_where_they_can_be_compared():
 
 
 def test_a_choice_of_plot_is_refused_where_it_has_no_effect():
-    with pytest.raises(dragsim.InputError, match="kind applies only to"):
-        dragsim.exact_curves().save_figure("curves.png", kind="zip")
+    with pytest.raises(InputError, match="kind applies only to"):
+        exact_curves().save_figure("curves.png", kind="zip")
     with pytest.raises(TypeError, match="colour"):
-        dragsim.exact_curves().save_figure("curves.png", colour="red")
+        exact_curves().save_figure("curves.png", colour="red")

@@ -25,7 +25,12 @@ from dragsim.methods import BAG_CHOICES, Method, Methods, checked_choice, chosen
 from dragsim.resampling.bags import blocks_of_bags, can_be_compiled, compiled_loop
 from dragsim.resampling.rows import row_count, shape_of, taken
 from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.simulation.running.arguments import later_parameters, parameters_of, wanted
+from dragsim.simulation.running.arguments import (
+    Y_OR_FACTOR,
+    later_parameters,
+    parameters_of,
+    wanted,
+)
 from dragsim.simulation.wrapper import Wrapper
 from dragsim.theory.finite.experiment import MAX_BAG_SIZE
 from dragsim.traits import FOUR, TRAITS
@@ -93,7 +98,7 @@ def methods_for(
     needs_weights = takes.pop("weights", None) is _REQUIRED
     for second in list(parameters_of(estimator))[1:2]:  # only the data tell y from a factor
         if takes.get(second) is _REQUIRED and second != "level":
-            takes[second] = ...
+            takes[second] = Y_OR_FACTOR
 
     if methods is None:
         methods = [name for name in FOUR if has_weights or not TRAITS[name].tests_weighted_fits]
@@ -229,7 +234,7 @@ class _Applied(Wrapper):
             keywords["rng"] = rng
 
         weights = np.ones(n)
-        if traits.weighted and traits.tau != "rho":
+        if traits.weighted and not traits.refits_weights:
             weights = or_uniform(shared_weights(self.ratio, X, y, unlabeled), n)  # eqs 1 to 3
 
         if not traits.bagged:  # eq. 4, or with the weights eq. 6
@@ -240,7 +245,7 @@ class _Applied(Wrapper):
 
         columns = max(1, math.prod(shape_of(X)[1:]))
         blocks = blocks_of_bags(weights, self.bags, size, columns, rng, replace=self.replace)
-        if traits.tau == "rho":  # section 4.2: uniform bags, each with weights of its own
+        if traits.refits_weights:  # section 4.2: uniform bags, each with weights of its own
             weigher = Weigher(self.ratio, X, y, unlabeled)
             return mean_estimate(
                 [self._refitted(labeled, bag, weigher, keywords) for bag in block]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from dragsim.data.files.sheet import tidy
 from dragsim.data.gathering import MIN_LABELED
 from dragsim.data.sample import Data
-from dragsim.data.spelling import numbers
 from dragsim.inference.answers.answer import Answer, ByGroup
 from dragsim.inference.answers.two_samples import TwoSampleResult
 from dragsim.inference.estimates.estimate import Estimate, Gain, Interval, no_interval
@@ -89,11 +88,8 @@ class Inference(TwoSampleResult):
         return iter(self.estimates)
 
     def _named(self, name: object) -> list[Estimate]:
-        """Match a name in any normal form; failing that, a code such as 01 by its number."""
-        for spellings in (lambda text: [tidy(text)], _as_numbers):
-            if found := [one for one in self if tidy(str(name)) in spellings(one.name)]:
-                return found
-        return []
+        """Match a name in any normal form of its accents."""
+        return [one for one in self if tidy(str(name)) == tidy(one.name)]
 
     def __contains__(self, name: object) -> bool:
         return bool(self._named(name))
@@ -199,9 +195,3 @@ def differences_from(answer: Answer, versus: object, level: float) -> Iterator[E
         reference = _group_place(groups, "versus", versus)
         others = (place for place in range(len(groups.estimates)) if place != reference)
         yield from (groups.difference(place, reference, level) for place in others)
-
-
-def _as_numbers(name: str) -> list[str]:
-    """Return a name such as k=01 or k=2.50 with its code as a plain number: k=1, k=2.5."""
-    start, equals, code = name.rpartition("=")
-    return [f"{start}{equals}{value:.15g}" for value in numbers.readings(code).values()]

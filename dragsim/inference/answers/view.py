@@ -15,7 +15,7 @@ from dragsim.report import escape
 from dragsim.report.chart import (
     DARK,
     Chart,
-    Level,
+    Crossline,
     Look,
     Panel,
     list_axis,
@@ -285,6 +285,6 @@ def _panel(shown: Sequence[Estimate]) -> Panel:
         low, centre, high = np.transpose([(one.low, one.estimate, one.high) for one in side])
         marks += with_intervals(np.arange(len(side)) + offset, low, centre, high, look)
     if (low < 0).any() and (high > 0).any():
-        marks.append(Level(0, is_upright=True))
+        marks.append(Crossline(0, is_upright=True))
     names = [textwrap.fill(escape.plot_label(one.name), 30) for one in shown]
     return Panel(marks, y=list_axis(names, downwards=True))

@@ -124,12 +124,6 @@ class Assessment(TwoSampleResult):
         view: Any = view_of(self)
         return str(view.verdict())
 
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        """Sentences on the task, and on what limits the coefficients."""
-        view: Any = view_of(self)
-        return tuple(view.remarks())
-
 
 def assess(
     X: Rows | Data,

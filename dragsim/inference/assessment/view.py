@@ -19,7 +19,7 @@ from dragsim.report.chart import (
     Axis,
     Bars,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Panel,
@@ -158,7 +158,7 @@ class AssessmentView(View[Assessment]):
         return f"Target {found.target.name}; {sizes}, {found.bags} bags, seed {found.seed}."
 
     def notes(self) -> list[str]:
-        notes = [*self.result.data.notes, *self.remarks()]
+        notes = [*self.result.data.notes, *self._remarks()]
         notes.append(baseline(self.result.target))
         weighted = [one for one in self.result.losses if TRAITS[one.method].weighted]
         if all(one.difference_se == 0 for one in weighted):
@@ -180,7 +180,7 @@ class AssessmentView(View[Assessment]):
             return [f"A class has under {HANDFUL} labelled rows, too few to learn it from."]
         return [why_no_gain(found.fit.explained, found.labeled, found.unlabeled)]
 
-    def remarks(self) -> list[str]:
+    def _remarks(self) -> list[str]:
         """Return sentences on the task, and on what limits the coefficients."""
         found = self.result
         remarks = [self._task_sentence()]
@@ -276,7 +276,7 @@ class AssessmentView(View[Assessment]):
 
         low, centre, high = np.transpose([(one.rho_low, one.rho, one.rho_high) for one in shown])
         rho = [
-            Level(1, is_upright=True),
+            Crossline(1, is_upright=True),
             *with_intervals(at, low, centre, high, Look(DARK, marker="o")),
         ]
         title = "ρ, with 95% intervals"
@@ -302,7 +302,7 @@ class AssessmentView(View[Assessment]):
 
     def _losses_panel(self) -> Panel:
         paired = [one for one in self.result.losses if one.against]
-        marks: list[Mark] = [Level(0, is_upright=True)]
+        marks: list[Mark] = [Crossline(0, is_upright=True)]
         for at, one in enumerate(paired):
             centre, reach = one.difference or 0, margin(one.difference_se or 0)
             marks += with_intervals(

@@ -10,7 +10,7 @@ from dragsim.report import escape
 from dragsim.report.chart import (
     Axis,
     Chart,
-    Level,
+    Crossline,
     Mark,
     Panel,
     Series,
@@ -18,10 +18,11 @@ from dragsim.report.chart import (
     guide,
     size_axis,
 )
+from dragsim.report.difference import CLEAR
 from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Record, View
 from dragsim.report.words import listed, number, with_error
-from dragsim.theory.selection.view import CLEAR, problem_record, procedure_words, risk_records
+from dragsim.theory.selection.view import problem_record, procedure_words, risk_records
 from dragsim.traits import FOUR, TRAITS
 
 _AMISS = {
@@ -151,7 +152,7 @@ class FiniteSelectionView(View[FiniteSelection]):
         for k, (name, one) in enumerate(found.risks.items()):
             if name == EVERY_TERM:
                 look = replace(guide(name), marker="x")
-                marks.append(Level(1, look))
+                marks.append(Crossline(1, look))
             else:
                 look = TRAITS[name].look()
                 marks.append(

@@ -56,12 +56,15 @@ _watchers: list[Opened] = []
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if not _watchers or event not in ("open", "os.rename"):
         return
-    file = arguments[0 if event == "open" else 1]
+    if event == "open":
+        file, _, flags = arguments
+    else:  # a renamed file is written, as a finished draft is
+        file, flags = arguments[1], _WRITES
     if isinstance(file, int):  # a descriptor, whose file was opened before
         return
     path = _spelled(os.fsdecode(file))
     for opened in _watchers:
-        if event == "os.rename" or arguments[2] & _WRITES:
+        if flags & _WRITES:
             opened.written.add(path)
         elif path not in opened.read:
             opened.read[path] = os.path.exists(path)  # noqa: PTH110  (it never raises)

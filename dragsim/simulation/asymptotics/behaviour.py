@@ -9,7 +9,13 @@ from dragsim.arrays import Floats, frozen
 from dragsim.simulation.asymptotics import laws
 from dragsim.simulation.asymptotics.claims import Scaling
 from dragsim.simulation.asymptotics.rates import LARGEST, Sizes, rate_check
-from dragsim.simulation.asymptotics.verdicts import LEAST_ESTIMATES, Check, sizes_in_words
+from dragsim.simulation.asymptotics.verdicts import (
+    LEAST_ESTIMATES,
+    Check,
+    by_chance,
+    is_within_chance,
+    sizes_in_words,
+)
 from dragsim.simulation.results.scenario import Scenario
 
 _ROUNDING = 1e-13  # of the truth; a smaller error is 0
@@ -127,16 +133,20 @@ def _changes(scenario: Scenario, method: str, resampled: str, component: int | s
     return np.asarray(changes[~np.isnan(changes)])
 
 
-def _moments(
-    ladder: Sequence[Scenario], method: str, component: int | str, factors: Floats
-) -> Scaled:
-    found = np.full((6, len(ladder)), np.nan)
-    for k, scenario in enumerate(ladder):
-        part = scenario.truth.components.positions[component]
-        for row, one in enumerate(scenario.figures(method, ["bias", "variance", "mse"])):
-            if one is not None:
-                found[2 * row : 2 * row + 2, k] = np.ravel(one.value)[part], np.ravel(one.se)[part]
-    return Scaled(*map(frozen, found * factors ** np.array([1, 1, 2, 2, 2, 2])[:, None]))
+def _moments(ladder: Sequence[Scenario], method: str, component: int | str, a: Floats) -> Scaled:
+    def over_n(metric: str) -> Floats:
+        """Return the values, and below them their errors."""
+        found = np.full((2, len(ladder)), np.nan)
+        for k, scenario in enumerate(ladder):
+            if (one := scenario.figure(method, metric)) is not None:
+                part = scenario.truth.components.positions[component]
+                found[:, k] = np.ravel(one.value)[part], np.ravel(one.se)[part]
+        return found
+
+    bias, bias_se = frozen(a * over_n("bias"))
+    variance, variance_se = frozen(a**2 * over_n("variance"))
+    mse, mse_se = frozen(a**2 * over_n("mse"))
+    return Scaled(bias, bias_se, variance, variance_se, mse, mse_se)
 
 
 def _limit_check(
@@ -159,13 +169,13 @@ def _on_the_rate(sizes: Sizes, spreads: Sizes) -> list[str]:
     if np.isnan(slope):
         return [f"There is no rate: {sizes.why_no_slope()}."]
     over = f"Over {sizes_in_words(sizes.n[-LARGEST:])}"
-    if abs(slope) <= 3 * se + 1e-9:
+    if is_within_chance(slope, se):
         words = [f"{over}, the errors do not shrink: the rate is {-slope:z.3f} ± {se:.3f}."]
     else:
         verb = "shrink" if slope < 0 else "grow"
         words = [f"{over}, the errors {verb} like n^{slope:.3f} (± {se:.3f})."]
     spread_slope, spread_se = spreads.slope()
-    if slope - spread_slope > 3 * np.hypot(se, spread_se):
+    if slope - spread_slope > by_chance(np.hypot(se, spread_se)):
         words.append(f"A bias outgrows their spread, which goes like n^{spread_slope:.3f}.")
     elif np.isinf(spreads.log[-1]):
         words.append("They are nearly all bias, since most estimates are equal.")

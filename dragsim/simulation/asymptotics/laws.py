@@ -18,6 +18,7 @@ from dragsim.simulation.asymptotics.verdicts import (
     AGREES,
     DISAGREES,
     LEAST_ESTIMATES,
+    ROUNDING,
     UNDETERMINED,
     Check,
 )
@@ -52,7 +53,7 @@ def _thetas(u: Floats) -> Floats:
 
 def _rounding(x: Floats) -> Floats:
     """Return how far each value may be from an atom that it stands for."""
-    return np.asarray(1e-9 * (np.abs(x) + np.quantile(np.abs(x), 0.99)) + 1e-300)
+    return np.asarray(ROUNDING * (np.abs(x) + np.quantile(np.abs(x), 0.99)) + 1e-300)
 
 
 def distance_of_samples(x: Floats, draws: Floats, rng: np.random.Generator) -> Distance:
@@ -110,12 +111,12 @@ def nearest_normal(x: Floats) -> tuple[float, float]:
     """Return a centre and a scale from quantiles; if most values are equal, the sd as the scale."""
     low, centre, high = np.quantile(x, [0.1, 0.5, 0.9])
     scale = (high - low) / (2 * ndtri(0.9))
-    return float(centre), float(scale if scale > 1e-9 * abs(centre) else x.std())
+    return float(centre), float(scale if scale > ROUNDING * abs(centre) else x.std())
 
 
 def distance_from_normal(x: Floats) -> Distance:
     """Return the distance from the nearest normal law. Errors that never vary have none."""
-    if len(x) < LEAST_ESTIMATES or np.ptp(x) <= 1e-9 * np.abs(x).max():
+    if len(x) < LEAST_ESTIMATES or np.ptp(x) <= ROUNDING * np.abs(x).max():
         return Distance()
     centre, scale = nearest_normal(x)
     thetas = _thetas(ndtr((x - centre) / scale))

@@ -11,6 +11,8 @@ from dragsim.simulation.asymptotics.verdicts import (
     LEAST_ESTIMATES,
     UNDETERMINED,
     Check,
+    by_chance,
+    is_within_chance,
     sizes_in_words,
 )
 
@@ -33,7 +35,7 @@ class Sizes:
     @classmethod
     def of(cls, n: Floats, errors: list[Floats]) -> "Sizes":
         """Average log|error| over the band. That trimmed mean varies as the clipped values do."""
-        found = np.full((2, len(n)), np.nan)
+        log, se = np.full((2, len(n)), np.nan)
         counts = []
         for k, own in enumerate(errors):
             if len(own) < LEAST_ESTIMATES:
@@ -41,15 +43,16 @@ class Sizes:
             ordered = np.sort(np.abs(own))
             band = ordered[int(BAND[0] * len(own)) : int(BAND[1] * len(own)) + 1]
             if band[0] == 0:
-                found[0, k] = -np.inf
+                log[k] = -np.inf
                 continue
             clipped = np.log(np.clip(ordered, band[0], band[-1]))
-            found[:, k] = np.log(band).mean(), clipped.std() * np.sqrt(len(own)) / len(band)
+            log[k] = np.log(band).mean()
+            se[k] = clipped.std() * np.sqrt(len(own)) / len(band)
             if k >= len(n) - LARGEST:
                 counts.append(
                     len(np.unique(np.log(band).round(9))) / min(len(band) / 2, _FEW_VALUES)
                 )
-        return cls(n, found[0], found[1], is_coarse=min(counts, default=1) < 1)
+        return cls(n, log, se, is_coarse=min(counts, default=1) < 1)
 
     def slope(self, factors: Floats | float = 1.0) -> tuple[float, float]:
         """Return the slope of log(factor × size) in log n over the largest sizes, and its error."""
@@ -86,7 +89,7 @@ def rate_check(sizes: Sizes, factors: Floats, claim: str) -> Check:
         return Check(UNDETERMINED, gap, f"{subject} is undetermined: {sizes.why_no_slope()}.")
     over = sizes_in_words(sizes.n[-LARGEST:])
     drift = f"over {over} the scaled errors go like n^{slope:+.3f} (± {se:.3f})"
-    if abs(slope) <= 3 * se + 1e-9:
+    if is_within_chance(slope, se):
         return Check(AGREES, gap, f"{subject} agrees: {drift}, which is flat within chance.")
 
     widths = np.diff(np.log(sizes.n))
@@ -94,7 +97,7 @@ def rate_check(sizes: Sizes, factors: Floats, claim: str) -> Check:
         steps = np.diff(scaled) / widths
     last_se = np.hypot(*sizes.se[-2:]) / widths[-1]
     steps = steps[np.isfinite(steps)]
-    least = max(_LEAST_DRIFT + 3 * last_se, _NOT_FADING * np.abs(steps).max())
+    least = max(_LEAST_DRIFT + by_chance(last_se), _NOT_FADING * np.abs(steps).max())
     if len(set(np.sign(steps))) == 1 and abs(steps[-1]) > least:
         sentence = f"{drift}, and that drift is not fading. Larger n could still change this"
         return Check(DISAGREES, gap, f"{subject} disagrees: {sentence}.")

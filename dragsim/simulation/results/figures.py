@@ -14,7 +14,7 @@ from dragsim.report import escape
 from dragsim.report.chart import (
     Axis,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Panel,
@@ -85,7 +85,7 @@ def nominal(cell: FigureCell) -> list[Mark]:
     level = cell.scenario.level
     values = dict.fromkeys(("bias", "relative_bias", "median_bias", "se_error"), 0.0)
     values |= {"coverage": level, "centred_coverage": level, "rejection": 1 - level}
-    return [Level(values[cell.metric])] if cell.metric in values else []
+    return [Crossline(values[cell.metric])] if cell.metric in values else []
 
 
 def factor_axis(name: str, levels: Mapping[str, Any]) -> tuple[Axis, dict[str, float]]:

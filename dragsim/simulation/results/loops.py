@@ -7,13 +7,13 @@ import numpy as np
 
 from dragsim.report.chart import (
     Axis,
-    Band,
     Chart,
     Look,
     Mark,
     Note,
     Panel,
     Series,
+    Shade,
 )
 from dragsim.report.words import listed
 from dragsim.runtime.errors import InputValueError
@@ -63,7 +63,7 @@ def loops_chart(cells: Cells, metrics: Sequence[str]) -> Chart:
             look = replace(method_look(cells.methods, name), marker="", width=1)
             marks += [
                 Series(steps, value.repeat(2), look),
-                Band(steps, (value - 2 * se).repeat(2), (value + 2 * se).repeat(2), look),
+                Shade(steps, (value - 2 * se).repeat(2), (value + 2 * se).repeat(2), look),
                 Series(np.arange(len(order)) + 0.5, value, look.as_points(), failed=left_out),
             ]
         panels.append(Panel(marks, x, Axis(plot_text(*key, width=30))))

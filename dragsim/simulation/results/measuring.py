@@ -45,7 +45,7 @@ def measured(measure: Measure, replicates: Replicates) -> Measured | None:
 
     def with_error(*terms: Floats) -> tuple[Floats, Floats]:
         linearised = measure.statistic(*terms)
-        return linearised[0], measure.error(linearised)
+        return linearised.value, measure.error(linearised)
 
     terms = terms_of(measure, replicates)
     return None if terms is None else _where_known(with_error, terms, measure.degree)
@@ -57,18 +57,18 @@ def compared(
     """Combine two methods' terms. What the same data sets give to both cancels in the error."""
 
     def both(*terms: Floats) -> Linearised:
-        halves = terms[: len(ours)], terms[len(ours) :]
-        return combined(measure.statistic(*halves[0]), measure.statistic(*halves[1]))
+        first, second = terms[: len(ours)], terms[len(ours) :]
+        return combined(measure.statistic(*first), measure.statistic(*second))
 
     def with_error(*terms: Floats) -> tuple[Floats, Floats]:
         linearised = both(*terms)
         if measure.statistic is not median:
-            return linearised[0], error_of_mean(linearised)
+            return linearised.value, error_of_mean(linearised)
         R = len(terms[0])
         size = min(R, _MOST_RESAMPLED)
         resamples = np.random.default_rng(0).integers(R, size=(_RESAMPLES, size))
-        values = [both(*(one[rows] for one in terms))[0] for rows in resamples]
-        return linearised[0], np.std(values, axis=0, ddof=1) * np.sqrt(size / R)
+        values = [both(*(one[rows] for one in terms)).value for rows in resamples]
+        return linearised.value, np.std(values, axis=0, ddof=1) * np.sqrt(size / R)
 
     return _where_known(with_error, [*ours, *theirs], 0 if combined is ratio else measure.degree)
 
@@ -80,7 +80,8 @@ def _where_known(
     """Leave out, for each component, the replications in which some term is NaN."""
     shape = terms[0].shape[1:]
     terms = [one.reshape(len(one), -1) for one in terms]
-    found = np.full((3, terms[0].shape[1]), np.nan)
+    value, se = np.full((2, terms[0].shape[1]), np.nan)
+    reps = np.zeros(len(value), dtype=int)
     groups: list[tuple[slice, Mask | slice]] = [(slice(None), slice(None))]
     if any(np.isnan(one.max(initial=0)) for one in terms):
         known = ~np.any([np.isnan(one) for one in terms], axis=0)
@@ -89,12 +90,14 @@ def _where_known(
             groups = [(slice(None), known[:, 0])]
     for columns, rows in groups:
         own = [one[rows, columns] for one in terms]
-        found[2, columns] = len(own[0])
+        reps[columns] = len(own[0])
         if len(own[0]):
             scaled, k = in_own_units(own)
-            found[:2, columns] = np.ldexp(with_error(*scaled), degree * k)
-    value, se = (frozen(one.reshape(shape)) if shape else float(one[0]) for one in found[:2])
-    return Measured(value, se, found[2].astype(int) if np.ptp(found[2]) else int(found[2, 0]))
+            value[columns], se[columns] = np.ldexp(with_error(*scaled), degree * k)
+    counts = reps if np.ptp(reps) else int(reps[0])
+    if not shape:
+        return Measured(value.item(), se.item(), counts)
+    return Measured(frozen(value.reshape(shape)), frozen(se.reshape(shape)), counts)
 
 
 def never_varied(values: Floats) -> Mask:

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -16,8 +16,14 @@ from scipy.special import ndtri, stdtrit
 from dragsim.arrays import Floats, Mask
 from dragsim.simulation.running.outputs import Outputs, rounding_of
 
-Linearised = tuple[Floats, Floats]
 _LEAST_SCALED = 100  # terms from 2⁻¹⁰⁰ to 2¹⁰⁰ stay as they are
+
+
+class Linearised(NamedTuple):
+    """A statistic's value, and terms whose mean varies as it does."""
+
+    value: Floats
+    terms: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,32 +137,32 @@ def mean(terms: Floats) -> Linearised:
     value = terms.mean(axis=0)
     if (terms[0] == terms[-1]).any():
         value = np.clip(value, terms.min(axis=0), terms.max(axis=0))
-    return value, terms
+    return Linearised(value, terms)
 
 
 def _variance(errors: Floats) -> Linearised:
     R = np.float64(len(errors))
-    squares = errors - mean(errors)[0]
+    squares = errors - mean(errors).value
     squares *= squares
     squares *= R / (R - 1)
     return mean(squares)
 
 
 def _root(of: Linearised) -> Linearised:
-    root = np.sqrt(of[0])
-    return root, of[1] / (2 * np.where(root > 0, root, 1))
+    root = np.sqrt(of.value)
+    return Linearised(root, of.terms / (2 * np.where(root > 0, root, 1)))
 
 
 def ratio(above: Linearised, below: Linearised) -> Linearised:
     """A/B, which varies as (a − (A/B)·b)/B. It is NaN where B is 0."""
-    divisor = np.where(below[0] == 0, np.nan, below[0])
-    value = above[0] / divisor
-    return value, (above[1] - value * below[1]) / divisor
+    divisor = np.where(below.value == 0, np.nan, below.value)
+    value = above.value / divisor
+    return Linearised(value, (above.terms - value * below.terms) / divisor)
 
 
 def difference(first: Linearised, second: Linearised) -> Linearised:
     """A − B."""
-    return first[0] - second[0], first[1] - second[1]
+    return Linearised(first.value - second.value, first.terms - second.terms)
 
 
 def _mean_square(terms: Floats) -> Linearised:
@@ -169,7 +175,7 @@ def _root_mean_square(terms: Floats) -> Linearised:
 
 def _se_error(ses: Floats, errors: Floats) -> Linearised:
     value, terms = ratio(_root_mean_square(ses), _root(_variance(errors)))
-    return value - 1, terms
+    return Linearised(value - 1, terms)
 
 
 def _centred_coverage(low: Floats, high: Floats, errors: Floats) -> Linearised:
@@ -178,11 +184,11 @@ def _centred_coverage(low: Floats, high: Floats, errors: Floats) -> Linearised:
     def covers(point: Floats) -> Floats:
         return ((low <= point) & (point <= high)).astype(float)
 
-    centre = mean(errors)[0]
+    centre = mean(errors).value
     step = errors.std(axis=0) * len(errors) ** -0.2
     rise = covers(centre + step).mean(axis=0) - covers(centre - step).mean(axis=0)
     slope = np.divide(rise, 2 * step, out=np.zeros_like(rise), where=step > 0)
-    return covers(centre).mean(axis=0), covers(centre) + slope * (errors - centre)
+    return Linearised(covers(centre).mean(axis=0), covers(centre) + slope * (errors - centre))
 
 
 def in_own_units(terms: Sequence[Floats]) -> tuple[Sequence[Floats], Any]:
@@ -196,9 +202,9 @@ def in_own_units(terms: Sequence[Floats]) -> tuple[Sequence[Floats], Any]:
 
 def error_of_mean(linearised: Linearised) -> Floats:
     """Return s/√R of the terms."""
-    (terms,), k = in_own_units(linearised[1:])
+    (terms,), k = in_own_units([linearised.terms])
     R = np.float64(len(terms))
-    centred = terms - mean(terms)[0]
+    centred = terms - mean(terms).value
     return np.asarray(np.ldexp(np.sqrt(np.einsum("ij,ij->j", centred, centred) / (R * (R - 1))), k))
 
 
@@ -212,12 +218,12 @@ def _error_of_variance(linearised: Linearised) -> Floats:
 
 def median(terms: Floats) -> Linearised:
     """The median. It has no terms of the delta method, and hands on its own."""
-    return np.median(terms, axis=0), terms
+    return Linearised(np.median(terms, axis=0), terms)
 
 
 def _error_of_median(linearised: Linearised) -> Floats:
     """Return the distance of the order statistics at R/2 ± 2·√R/2, over 4."""
-    terms = linearised[1]
+    terms = linearised.terms
     margin = min(1 / np.sqrt(len(terms)), 0.5)
     low, high = np.quantile(terms, [0.5 - margin, 0.5 + margin], axis=0)
     se = (high - low) / (4 * margin * np.sqrt(len(terms)))

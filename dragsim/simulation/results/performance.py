@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,19 +36,18 @@ class Selection:
         by_component = any(one is not None and np.ndim(one.value) for one in found)
         every = dict.fromkeys(name for one in self.scenarios for name in one.components)
         labels = {name: column for column, name in enumerate(every)}
-        table = np.full((3, len(found), len(labels) if by_component else 1), np.nan)
-        table[2] = 0
+        value, se = np.full((2, len(found), len(labels) if by_component else 1), np.nan)
+        reps = np.zeros(value.shape, dtype=int)
         for k, (scenario, one) in enumerate(zip(self.scenarios, found, strict=True)):
-            columns = [labels[name] for name in scenario.components] if by_component else [0]
-            for row, part in enumerate(() if one is None else (one.value, one.se, one.reps)):
-                table[row, k, columns] = part
-        if not by_component:
-            table = table[:, :, 0]
-        elif self.component is not None:
-            table = table[:, :, labels[self.component]]
+            if one is not None:
+                at = k, [labels[name] for name in scenario.components] if by_component else [0]
+                value[at], se[at], reps[at] = one.value, one.se, one.reps
+        if not by_component or self.component is not None:
+            column = labels[self.component] if by_component and self.component is not None else 0
+            value, se, reps = value[:, column], se[:, column], reps[:, column]
         if len(found) == 1:
-            return Measured(float(table[0, 0]), float(table[1, 0]), int(table[2, 0]))
-        return Measured(frozen(table[0]), frozen(table[1]), table[2].astype(int))
+            return Measured(value.item(), se.item(), reps.item())
+        return Measured(frozen(value), frozen(se), reps)
 
 
 def _on_demand(metric: str, part: str) -> Any:
@@ -142,9 +141,8 @@ class Performance:
         return found
 
     def _measured(self, name: str) -> Measured | None:
-        selection: Selection = vars(self)["_source"][0]
-        method = vars(self)["_source"][1]
-        return selection.over_settings(lambda one: one.figure(method, name))
+        selection, method, _ = vars(self)["_source"]
+        return Selection.over_settings(selection, lambda one: one.figure(method, name))
 
 
 def performance(selection: Selection, method: str, own_metrics: Sequence[str]) -> Performance:
@@ -162,9 +160,17 @@ def performance(selection: Selection, method: str, own_metrics: Sequence[str]) -
     return made
 
 
-def tally(scenario: Scenario, method: str) -> tuple[int, int, int]:
-    """Count the replications in which a method did not fail, failed, and had a warning."""
+class Outcomes(NamedTuple):
+    """The replications in which a method did not fail, failed, and had a warning."""
+
+    reps: int = 0
+    failures: int = 0
+    warnings: int = 0
+
+
+def tally(scenario: Scenario, method: str) -> Outcomes:
+    """Count them in one setting."""
     if (outputs := scenario.outputs.get(method)) is None:
-        return 0, 0, 0
+        return Outcomes()
     failures = len(outputs.failures)
-    return scenario.runs(method) - failures, failures, len(outputs.warnings)
+    return Outcomes(scenario.runs(method) - failures, failures, len(outputs.warnings))

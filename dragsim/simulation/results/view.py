@@ -39,7 +39,7 @@ class _Row(NamedTuple):
     def reps(self) -> int:
         """The replications in which the method gave this row's estimate."""
         of_estimates = self.figures.get("variance")
-        return of_estimates.reps if of_estimates else tally(self.scenario, self.method)[0]
+        return of_estimates.reps if of_estimates else tally(self.scenario, self.method).reps
 
     def __str__(self) -> str:
         component = (
@@ -118,7 +118,9 @@ class SimulationView(View[Simulation]):
         ]
 
     def _table(self, metrics: Sequence[str], *, by_component: bool, compact: bool) -> Table:
-        every = self._rows([*metrics, *["variance"] * by_component], by_component=by_component)
+        every = self._rows(
+            [*metrics, "variance"] if by_component else metrics, by_component=by_component
+        )
         rows = every[:_MOST_ROWS] if compact else every
         keys = [
             Column(name, [row.scenario.setting.text(name) for row in rows])
@@ -130,9 +132,13 @@ class SimulationView(View[Simulation]):
             keys.append(Column("component", names, short="j"))
         counts = [Column("reps", [f"{row.reps:,}" for row in rows])]
         tallies = [tally(row.scenario, row.method) for row in every]
-        for place, header in ((1, "failed"), (2, "warned")):
-            if any(one[place] for one in tallies):
-                counts.append(Column(header, [f"{one[place]:,}" for one in tallies[: len(rows)]]))
+        troubles = {
+            "failed": [one.failures for one in tallies],
+            "warned": [one.warnings for one in tallies],
+        }
+        for header, numbers in troubles.items():
+            if any(numbers):
+                counts.append(Column(header, [f"{one:,}" for one in numbers[: len(rows)]]))
         figures = [
             Column(measure_of(name).title, [self._marked(row.figures.get(name)) for row in rows])
             for name in metrics

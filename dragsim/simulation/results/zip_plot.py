@@ -9,7 +9,7 @@ from dragsim.report.chart import (
     LIGHT,
     Axis,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Panel,
@@ -72,7 +72,7 @@ def _panel(cell: FigureCell, varying: Sequence[str]) -> Panel:
         Segments(heights[~missed], low[~missed], high[~missed], Look(LIGHT, "covers", width=0.6)),
         Segments(heights[missed], low[missed], high[missed], Look(_MISSED, "misses", width=0.6)),
         Series([truth, truth], [0, 100], Look(DARK, "truth", width=0.9)),
-        Level(100 * cell.scenario.level, Look("0.3", "level", "--", width=0.8)),
+        Crossline(100 * cell.scenario.level, Look("0.3", "level", "--", width=0.8)),
     ]
     places = (place_in_words(cell, name) for name in (*varying, "component"))
     title = f"{plot_text(cell.method, *places)}\ncovers {cell.value:.1%}"

@@ -23,7 +23,20 @@ from dragsim.simulation.running.outputs import KEYS, Outputs
 from dragsim.simulation.running.replications import Replicator
 
 _FORMAT_VERSION = 3
-_UNIT = re.compile(r"(?P<setting>\w+)-(?P<draw>\w+)-e(?P<edition>\d+)-")  # START-STOP-METHODS
+
+
+class UnitName(NamedTuple):
+    """The start of a unit's name, SETTING-DRAW-eEDITION. Its rows and methods follow."""
+
+    setting: str
+    draw: str
+    edition: int
+
+    @classmethod
+    def parse(cls, unit: str) -> "UnitName | None":
+        """Return None for a unit of an earlier format."""
+        parts = re.match(r"(\w+)-(\w+)-e(\d+)-", unit)
+        return cls(parts[1], parts[2], int(parts[3])) if parts else None
 
 
 class Saved(NamedTuple):
@@ -83,9 +96,8 @@ class Archive:
         self.left_behind: set[str] = set()  # the same, of what an earlier release has stored
 
     def _register(self, unit: str) -> None:
-        if name := _UNIT.match(unit):
-            by_draw = self._units[int(name["edition"]), name["setting"]]
-            by_draw.setdefault(name["draw"], []).append(unit)
+        if name := UnitName.parse(unit):
+            self._units[name.edition, name.setting].setdefault(name.draw, []).append(unit)
 
     @property
     def editions(self) -> list[int]:

@@ -12,6 +12,9 @@ from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.users_code import signature_of
 from dragsim.simulation.running.data_sets import with_own_levels
 
+# In a wrapper's signature, the default of a parameter that is either the data's y or a factor.
+Y_OR_FACTOR = ...
+
 
 @dataclass(frozen=True)
 class UserFunction:
@@ -133,7 +136,7 @@ def _overridden(function: Any, factors: Collection[str]) -> dict[str, Any]:
         name: one.default
         for signature in _signatures(function)
         for name, one in signature.parameters.items()
-        if name in factors and one.default is not one.empty and one.default is not ...
+        if name in factors and all(one.default is not none for none in (one.empty, Y_OR_FACTOR))
     }
 
 

@@ -36,7 +36,8 @@ def truth_function(truth: Truth, factors: Collection[str]) -> UserFunction:
     if not callable(truth):
         return UserFunction(lambda: truth, ())
     takes_data = "data" not in factors and requires(truth, "data", first=0)
-    found = wanted("truth", "truth", truth, [*factors, *["data"] * takes_data], first=0, rest=True)
+    offered = [*factors, "data"] if takes_data else factors
+    found = wanted("truth", "truth", truth, offered, first=0, rest=True)
     return replace(found, takes_data=takes_data)
 
 

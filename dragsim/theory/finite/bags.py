@@ -64,7 +64,7 @@ class Bags:
         self._samples = samples
         self._refits = plan in experiment.refitted_plans
         self._bagged, self._dragged, self._refitted = np.empty((3, len(samples.x), plan.bags))
-        self.estimates = {
+        self.estimates: dict[tuple[str, str | None], Floats] = {
             ("1", "1"): self._bagged,
             ("rho", "1"): self._dragged,
             ("rho", "rho"): self._refitted,

@@ -129,7 +129,7 @@ class Experiment:
     @cached_property
     def refitted_plans(self) -> set[BagPlan]:
         """The bags in which eq. 2 is solved again, which costs more than all the rest."""
-        return {self.plans[name] for name, one in self.setting.traits.items() if one.tau == "rho"}
+        return {self.plans[name] for name, one in self.setting.traits.items() if one.refits_weights}
 
     @cached_property
     def limit(self) -> Setting:

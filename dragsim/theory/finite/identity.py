@@ -10,6 +10,7 @@ import numpy as np
 
 from dragsim import migrations
 from dragsim.arrays import Floats
+from dragsim.methods import rule_name
 from dragsim.runtime.storage.store import Identity
 from dragsim.runtime.units import Replays
 from dragsim.theory.finite.experiment import Experiment
@@ -37,7 +38,9 @@ def identity(experiments: Sequence[Experiment], b: Floats, seed: int) -> Identit
         "reference": procedure.reference,
         "threshold": procedure.threshold,
         "seed": seed,
-        **procedure.template.variant_record(),
+        "rule": rule_name(procedure.template.rule),
+        "test_se": procedure.template.test_se,
+        "replace": procedure.template.replace,
     }
     if isinstance(procedure.template.rule, Rule):
         limits = [dataclasses.replace(one.limit, methods=()) for one in experiments]

@@ -63,7 +63,7 @@ def fit(experiment: Experiment, x: Floats, y: Floats, unlabeled: Floats, streams
     dragged_plans = {experiment.plan}
     for name, plan in experiment.plans.items():
         traits = experiment.setting.method(name).traits
-        if traits.tau is None:
+        if not traits.bagged:
             errors[name] = root_n * (weighted if traits.weighted else plain)
         else:
             errors[name] = root_n * bags[plan].estimates[traits.v, traits.tau]

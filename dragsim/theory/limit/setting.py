@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,6 @@ from dragsim.methods import (
     Method,
     check_effect_of_bags,
     checked_choice,
-    own_records,
     rule_name,
     traits_of,
 )
@@ -32,6 +31,7 @@ LEAST_RHO = 1e-12  # below it, the weighted methods' variances are within roundi
 MAX_POINTS = 100_001
 MAX_SETTINGS = 1000
 MAX_SWEEP_POINTS = 250_000
+_RECORDED = ("rho", "c", "x", "bags", "bag_fraction", "rule", "test_se", "replace", "corr")
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Setting:
         traits = self.method(name).traits
         own = self.of(name)
         v, tau = traits.variances(self.rho)
-        if traits.tau == "rho" and self.rho_among_bags is not None:
+        if traits.refits_weights and self.rho_among_bags is not None:
             tau = self.rho_among_bags
         c, se = own.c, 1.0
         if own.test_se == "own" and traits.tests_weighted_fits:
@@ -137,27 +137,10 @@ class Setting:
         # A bag of f·n rows runs the same test on its own size.
         return Law(v, tau, c * se / math.sqrt(f), own.bags, own.rule, se / math.sqrt(f), self.corr)
 
-    # Records. CSV's columns keep their places, so each release's settings come after the last's.
-
-    def record(self) -> dict[str, Any]:
-        """Return the parameters as they stand in CSV and JSON, but for `corr`."""
-        return self.papers_record() | self.variant_record()
-
-    def further_record(self) -> dict[str, Any]:
-        """Return what JSON's settings have besides."""
-        return {"corr": self.corr} | own_records(self.methods)
-
-    def record_without_x(self) -> dict[str, Any]:
-        """Return them for a result that has no point of prediction."""
-        return {name: value for name, value in self.record().items() if name != "x"}
-
-    def papers_record(self) -> dict[str, Any]:
-        """Return those that the paper has."""
-        return {name: getattr(self, name) for name in ("rho", "c", "x", "bags", "bag_fraction")}
-
-    def variant_record(self) -> dict[str, Any]:
-        """Return those that go beyond the paper."""
-        return {"rule": rule_name(self.rule), "test_se": self.test_se, "replace": self.replace}
+    def record(self, *, without: Collection[str] = ()) -> dict[str, Any]:
+        """Return the parameters as they stand in CSV and JSON, but for any that do not apply."""
+        values = {name: getattr(self, name) for name in _RECORDED if name not in without}
+        return values | {"rule": rule_name(self.rule)}
 
     def check_resolution(self, b: Floats) -> None:
         """Refuse what would be lost in rounding by work on Z itself, rather than on Z − b."""

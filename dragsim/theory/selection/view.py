@@ -12,21 +12,21 @@ from dragsim.methods import definitions, traits_of
 from dragsim.report import escape
 from dragsim.report.chart import (
     Axis,
-    Band,
     Chart,
-    Level,
+    Crossline,
     Mark,
     Panel,
     Series,
+    Shade,
     guide,
 )
+from dragsim.report.difference import CLEAR
 from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Record, View
 from dragsim.report.words import counted, decimals_for, with_error
 from dragsim.theory.selection.result import ComparedRisks, Risks, SelectionCurves
 from dragsim.traits import Traits
 
-CLEAR = 2.5  # as released; report/difference.py has the constant for all else
 _BY_COEFFICIENT = [field.name for field in fields(Risks)][2:]
 
 
@@ -137,9 +137,9 @@ class SelectionView(View[SelectionCurves]):
             look = method.look() if len(scale) < 10 else method.curve()
             marks += [
                 Series(scale, risk, look),
-                Band(scale, risk - 2 * se, risk + 2 * se, method.look("")),
+                Shade(scale, risk - 2 * se, risk + 2 * se, method.look("")),
             ]
-        marks.append(Level(found.plain_risk, guide("every term")))
+        marks.append(Crossline(found.plain_risk, guide("every term")))
         panel = Panel(marks, Axis("scale of b"), Axis(self._what, limits=(0, None)))
         title = f"p = {len(found.problem.b)}, ρ = {found.problem.rho:.3g}, {procedure_words(found)}"
         return Chart([panel], 1, (5.5, 3.9), escape.plot_label(title))

@@ -43,10 +43,7 @@ def model(y, columns, weights=None):
 )
 def test_the_hard_rule_tests_at_the_sandwich_error_and_refits(kind, y):
     t = np.abs(model(y, [0, 1, 2, 3]).tvalues[:4])
-    for c in (
-        *(t[t < 4] * 0.9),
-        *(t[t < 4] * 1.001),
-    ):  # the allowance for few rows is below a tenth
+    for c in np.outer(t[t < 4], [0.9, 1.01]).flat:  # the allowance for few rows is below a tenth
         fit = kind(c=c).fit(X, y)
         assert fit.support_.tolist() == list(t > c)
         found = np.append(np.ravel(fit.coef_)[fit.support_], fit.intercept_)

@@ -163,11 +163,10 @@ def test_long_codes_in_a_frame_stay_apart():
     assert [one.group for one in infer(X, ROWS["y"], by="k")] == [f"{10**18}", f"{10**18 + 1}"]
 
 
-def test_one_number_is_one_code_and_a_code_answers_to_its_number():
+def test_one_number_is_one_code():
     means = infer(read(ROWS.assign(k=["1", "1.0", "-0.0", "0", "07", "2.50"] * 20)), by="k")
     assert [one.group for one in means] == ["0", "1", "2.50", "07"]
-    assert means["7"] is means["07"] is means["mean: k=7"]
-    assert means[2.5] is means["2.50"]
+    assert means["07"] is means["mean: k=07"]
 
 
 @pytest.mark.parametrize("gaps", [False, True])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragsim.report.chart import Axis, Band, Look, Panel, Series, size_axis
+from dragsim.report.chart import Axis, Look, Panel, Series, Shade, size_axis
 from dragsim.theory.finite.result import FiniteResult
 from dragsim.traits import Traits
 
@@ -29,7 +29,7 @@ def largest_gaps(runs: Sequence[FiniteResult]) -> Gaps:
 def gaps_panel(n: Sequence[int], gaps: Gaps, traits: Mapping[str, Traits], title: str) -> Panel:
     """Show what `largest_gaps` found, above the band that chance explains."""
     lines = [Series(n, values, traits[name].look()) for name, values in gaps.by_method.items()]
-    chance = Band(n, 0, gaps.noise, Look("0.5", "within 2 s.e."))
+    chance = Shade(n, 0, gaps.noise, Look("0.5", "within 2 s.e."))
     are_positive = min(map(min, [*gaps.by_method.values(), gaps.noise])) > 0
     y = Axis("largest gap in MSE", is_log=are_positive, group=("gap", are_positive))
     return Panel([*lines, chance], size_axis(n), y, title)

@@ -36,11 +36,10 @@ class FiniteView(panels.PanelsView[FiniteResult]):
         for name in _VARIANCES:
             shared[name] = getattr(run, name).value
             shared[f"{name}_se"] = getattr(run, name).se
-        variants = {name: run.observed.setting.of(name).variant_record() for name in run}
-        rows = CurvesView(run.observed).papers_records() + CurvesView(run.theory).papers_records()
+        rows = CurvesView(run.observed).records() + CurvesView(run.theory).records()
         for row, difference in zip(rows, self._difference_records(), strict=True):
-            del row["draws"]  # reps says it
-            row |= shared | variants[row["method"]] | difference
+            del row["draws"], row["corr"]  # reps says the first, and the second does not apply
+            row |= shared | difference
         return rows
 
     def _difference_records(self) -> list[Record]:
@@ -65,7 +64,7 @@ class FiniteView(panels.PanelsView[FiniteResult]):
 
     def summary(self) -> Record:
         run = self.result
-        settings = run.observed.setting.record() | words.run_settings(run)
+        settings = run.observed.setting.record(without=["corr"]) | words.run_settings(run)
         return {
             "settings": settings
             | {"target_se": run.target_se}

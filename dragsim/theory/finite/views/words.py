@@ -144,7 +144,7 @@ def mishap_lines(run: FiniteResult) -> list[str]:
             "uniform weights, and are included."
         )
     if run.bag_failures:
-        refitted = [name for name, one in setting.traits.items() if one.tau == "rho"]
+        refitted = [name for name, one in setting.traits.items() if one.refits_weights]
         bags = run.reps * sum(
             plan.bags for plan in {BagPlan.of(setting.of(name), run.n) for name in refitted}
         )

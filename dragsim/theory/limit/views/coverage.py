@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dragsim.methods import rule_name
-from dragsim.report.chart import Axis, Chart, Level, Panel, Series, guide
+from dragsim.methods import own_records, rule_name
+from dragsim.report.chart import Axis, Chart, Crossline, Panel, Series, guide
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Record, View
 from dragsim.report.words import number
@@ -22,9 +22,8 @@ class CoverageView(View[Coverage]):
 
     def _settings(self, setting: Setting) -> Record:
         found = self.result
-        first = {"interval": rule_name(found.interval), "level": found.level}
-        last = {"corr": setting.corr, "calibrate": found.calibrate}
-        return first | setting.record_without_x() | last
+        interval = {"interval": rule_name(found.interval), "level": found.level}
+        return interval | {"calibrate": found.calibrate} | setting.record(without=["x"])
 
     def records(self) -> list[Record]:
         found = self.result
@@ -43,7 +42,7 @@ class CoverageView(View[Coverage]):
 
     def summary(self) -> Record:
         setting = self.result.setting
-        further = {"methods": self.result.methods} | setting.further_record()
+        further = {"methods": self.result.methods} | own_records(setting.methods)
         return {"settings": self._settings(setting) | further}
 
     def _title(self) -> str:
@@ -103,7 +102,7 @@ class CoverageView(View[Coverage]):
         covers = [Series(b, found[name].band.coverage(b), looks[name]) for name in found]
         lengths = [Series(b, found[name].band.length(b), looks[name]) for name in found]
         panels = [
-            Panel([*covers, Level(found.level, guide("nominal"))], Axis("b"), Axis("coverage")),
+            Panel([*covers, Crossline(found.level, guide("nominal"))], Axis("b"), Axis("coverage")),
             Panel(lengths, Axis("b"), Axis("mean length", limits=(0, None), reaches=[0])),
         ]
         return arrangement.arranged(panels, 2, self.display, self._title())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dragsim.methods import own_records
 from dragsim.report.display import METRICS, Display
 from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Record
@@ -22,23 +23,14 @@ class CurvesView(panels.PanelsView[Curves]):
     """Figure 1 and its table."""
 
     def records(self) -> list[Record]:
-        setting = self.result.setting
-        variants = {name: setting.of(name).variant_record() for name in self.result}
-        further = {"corr": setting.corr}
-        return [row | variants[row["method"]] | further for row in self.papers_records()]
-
-    def papers_records(self) -> list[Record]:
-        """Return the tidy rows without the settings that go beyond the paper, which come last."""
         curves = self.result
         rows = []
         for name in curves:
-            setting = curves.setting.of(name).papers_record()
-            first = {"rho": setting.pop("rho"), "c": setting.pop("c")}
-            last = {**setting, "draws": curves.draws, "seed": curves.seed}
+            shared = curves.setting.of(name).record() | {"draws": curves.draws, "seed": curves.seed}
             columns = {"b": curves.b, **vars(curves[name])}
             for values in np.column_stack(list(columns.values())).tolist():
                 cells = dict(zip(columns, values, strict=True))
-                rows.append({"engine": curves.engine, "method": name, **first, **cells, **last})
+                rows.append({"engine": curves.engine, "method": name} | cells | shared)
         return rows
 
     def summary(self) -> Record:
@@ -48,7 +40,7 @@ class CurvesView(panels.PanelsView[Curves]):
         """Return the JSON entries on what was run."""
         curves = self.result
         run = {"methods": curves.methods, "draws": curves.draws, "seed": curves.seed}
-        return curves.setting.record() | run | curves.setting.further_record()
+        return curves.setting.record() | run | own_records(curves.setting.methods)
 
     def findings(self) -> Record:
         """Return the JSON entries on which method wins where."""

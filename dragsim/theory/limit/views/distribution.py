@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
+from dragsim.methods import own_records
 from dragsim.report.chart import (
     Axis,
-    Band,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Panel,
     Series,
+    Shade,
     guide,
     spikes,
 )
@@ -33,8 +34,8 @@ class DistributionView(View[Distribution]):
 
     def _settings(self) -> Record:
         found = self.result
-        setting = found.setting.of(found.method).record_without_x()
-        return {"method": found.method, "b": found.b, **setting, "corr": found.setting.corr}
+        setting = found.setting.of(found.method).record(without=["x"])
+        return {"method": found.method, "b": found.b, **setting}
 
     def records(self) -> list[Record]:
         pairs = zip(_PROBABILITIES, self.result.ppf(_PROBABILITIES).tolist(), strict=True)
@@ -43,7 +44,7 @@ class DistributionView(View[Distribution]):
     def summary(self) -> Record:
         found = self.result
         return {
-            "settings": self._settings() | found.setting.further_record(),
+            "settings": self._settings() | own_records(found.setting.methods),
             "mean": found.mean,
             "variance": found.variance,
             "atoms": [{"value": value, "probability": p} for value, p in found.atoms.items()],
@@ -90,10 +91,10 @@ class DistributionView(View[Distribution]):
         atoms = sum(p * (value <= edges) for value, p in found.atoms.items())
         density = np.maximum(np.diff(cumulative - atoms), 0) / np.diff(edges)
 
-        marks: list[Mark] = [Band(edges[1:], 0, density, Look(colour, "density"))]
+        marks: list[Mark] = [Shade(edges[1:], 0, density, Look(colour, "density"))]
         if visible := {value: p for value, p in found.atoms.items() if p > _VISIBLE_ATOM}:
             marks += spikes(visible, Look(colour, "probability of an atom"))
-        truth = Level(target, guide("target"), is_upright=True)
+        truth = Crossline(target, guide("target"), is_upright=True)
         x = Axis("predictor")
         panels = [
             Panel([*marks, truth], x, Axis("density", limits=(0, None))),

@@ -9,7 +9,7 @@ import numpy as np
 from dragsim.report.chart import (
     Axis,
     Chart,
-    Level,
+    Crossline,
     Look,
     Mark,
     Note,
@@ -119,14 +119,14 @@ def _points(curves: Curves, metric: str) -> Iterator[Series]:
     yield Series([], [], Look("0.35", "simulated ± 2 s.e.", None, "o", is_hollow=True))
 
 
-def _unthresholded(curves: Curves) -> list[Level]:
+def _unthresholded(curves: Curves) -> list[Crossline]:
     """Mark the risks of Z itself: 1 for the plain fit, and ρ for the weighted one."""
     if not all(one.estimates_b for one in curves.setting.each()):
         message = "unthresholded marks the risks of estimates of b, which is not this rule's target"
         raise InputValueError("unthresholded", message)
     return [
-        Level(curves.x**2, guide("no threshold: 1")),
-        Level(curves.x**2 * curves.rho, guide("no threshold: ρ", "--")),
+        Crossline(curves.x**2, guide("no threshold: 1")),
+        Crossline(curves.x**2 * curves.rho, guide("no threshold: ρ", "--")),
     ]
 
 

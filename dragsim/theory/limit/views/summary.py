@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import asdict
 
+from dragsim.methods import own_records
 from dragsim.report.chart import Axis, Chart, Panel, Series
 from dragsim.report.table import Column, Table, with_least_marked
 from dragsim.report.view import Record, View
@@ -39,10 +40,7 @@ class RiskSummaryView(View[RiskSummary]):
 
     def records(self) -> list[Record]:
         return [
-            {"method": name, "rho": setting.rho, "c": setting.c}
-            | asdict(risk)
-            | setting.of(name).record()
-            | {"prior": self._prior, "corr": setting.corr}
+            {"method": name} | asdict(risk) | setting.of(name).record() | {"prior": self._prior}
             for setting, name, risk in self._rows()
         ]
 
@@ -57,7 +55,7 @@ class RiskSummaryView(View[RiskSummary]):
             "settings": found.settings[0].record()
             | swept
             | shared
-            | found.settings[0].further_record()
+            | own_records(found.settings[0].methods)
         }
 
     def tables(self, *, compact: bool) -> list[Table]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dragsim.methods import own_records
 from dragsim.report.chart import Axis, Chart, Panel, Series
 from dragsim.report.table import Column, Table
 from dragsim.report.view import Record, View
@@ -40,11 +41,10 @@ class TuningView(View[Tuning]):
         """Return the settings, without the parameters that were tuned."""
         found = self.result
         prior = found.objective.prior
-        fixed = setting.record_without_x() | {"corr": setting.corr}
         return {
             "criterion": found.objective.name,
             "prior": None if prior is None else words.prior_name(prior),
-            **{key: value for key, value in fixed.items() if key not in found.ranges},
+            **setting.record(without=["x", *found.ranges]),
         }
 
     def records(self) -> list[Record]:
@@ -58,7 +58,7 @@ class TuningView(View[Tuning]):
 
     def summary(self) -> Record:
         setting = self.result.setting
-        further = {"ranges": self.result.ranges} | setting.further_record()
+        further = {"ranges": self.result.ranges} | own_records(setting.methods)
         return {"settings": self._settings(setting) | further}
 
     def _where(self) -> str:
@@ -108,7 +108,7 @@ class TuningView(View[Tuning]):
     def _caveats(self) -> list[str]:
         """Say that a criterion is relative to each method's own fit, if their fits differ."""
         found = self.result
-        if len({one.v for one in found.setting.traits.values()}) == 1:
+        if len({one.weighted for one in found.setting.traits.values()}) == 1:
             return []
         caveats = {"regret": [words.REGRET], "adaptation": [_ADAPTATION]}
         return caveats.get(found.objective.name, [])
