@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dragsim.figures.folder import write_figures as write_figures
     from dragsim.methods import Method as Method
     from dragsim.report.result import Result as Result
+    from dragsim.resampling.scheme import Resampling as Resampling
     from dragsim.runtime.errors import DragsimWarning as DragsimWarning
     from dragsim.runtime.errors import InputError as InputError
     from dragsim.simulation.asymptotics.asymptotics import asymptotics as asymptotics
@@ -82,6 +83,7 @@ _HOMES = {
     "simulate": "simulation.simulate",
     "asymptotics": "simulation.asymptotics.asymptotics",
     "Asymptotics": "simulation.asymptotics.result",
+    "Resampling": "resampling.scheme",
     "summarise": "simulation.summarise",
     "Simulation": "simulation.results.result",
     "Performance": "simulation.results.performance",

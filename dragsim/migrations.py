@@ -325,5 +325,7 @@ def _upgraded(piece: _Piece, replicator: Replicator, position: int) -> tuple[Ind
         )
 
     doubtful = [row for row, failure in outputs.failures.items() if may_be_none(failure)]
+    # Uniform weights stood in where eq. 2 had no solution, and were counted as dragging.
+    doubtful += [row for row, text in outputs.warnings.items() if "the weights are uniform" in text]
     outputs.forget(np.array(doubtful, dtype=int))
     return rows, outputs

@@ -57,6 +57,7 @@ class Display:
     # The view checks these, since it knows the kinds of plot and the factors.
     kind: str | None = None
     x: str | None = None
+    lines: str | None = None
     rows: Dimensions = None
     columns: Dimensions = None
 
@@ -96,7 +97,7 @@ class Display:
     def chosen(self) -> list[str]:
         """The arguments that were given, of those that only some results take."""
         given = {"metric": self.metrics or None, "unthresholded": self.unthresholded or None}
-        given |= {name: getattr(self, name) for name in ("kind", "x", "rows", "columns")}
+        given |= {name: getattr(self, name) for name in ("kind", "x", "lines", "rows", "columns")}
         return [name for name, value in given.items() if value is not None]
 
     @property

@@ -39,6 +39,7 @@ ITALICS = {
     for letter in "bcnxNV"
 }
 _RUNS = ("=", "+", "-", "@")  # a spreadsheet takes text that begins so for a formula
+_POWER_OF_N = re.compile(r"√n\b|\bn\^(\(\d+/\d+\)|[-+]?\d+\.\d+)", re.ASCII)  # a rate
 _BETWEEN_DOLLARS = re.compile(r"(\$[^$]+\$)")
 _has_mathematics = ContextVar("has_mathematics", default=False)
 
@@ -136,6 +137,10 @@ def latex(text: str) -> str:
 
 
 def _latex_text(text: str) -> str:
+    if power := _POWER_OF_N.search(text):
+        formula = r"\sqrt{n}" if power[0] == "√n" else f"n^{{{power[0][2:].strip('()')}}}"
+        before, after = map(_latex_text, (text[: power.start()], text[power.end() :]))
+        return f"{before}${formula}${after}"
     text = with_minus_signs(unicodedata.normalize("NFC", text))
     escaped = "".join(
         _in_latex(one) or f"{UNKNOWN_CHARACTER}{{{ord(one):04X}}}{{{one}}}" for one in text

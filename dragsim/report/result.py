@@ -151,6 +151,7 @@ class Result:
         math: bool = False,
         kind: str | None = None,
         x: str | None = None,
+        lines: str | None = None,
         rows: Dimensions = None,
         columns: Dimensions = None,
     ) -> "Figure":
@@ -173,13 +174,17 @@ class Result:
             For curves: whether to mark the risks of the estimates themselves, 1 and ρ.
         math : bool
             Whether text between two dollar signs in a name is mathematics.
-        kind : {"metric", "zip", "loops"}, optional
-            For `simulate`. By default a metric is drawn against a factor. A zip plot stacks each
-            method's intervals, with those farthest from the truth on top. A nested-loop plot has
-            every setting along one axis, and the factors' steps beneath.
+        kind : {"metric", "zip", "loops", "quantiles", "density"}, optional
+            The first three are for `simulate`. By default a metric is drawn against a factor. A zip
+            plot stacks each method's intervals, with those farthest from the truth on top. A
+            nested-loop plot has every setting along one axis, and the factors' steps beneath.
+            The others are for `asymptotics`: the errors at each n against their limit.
         x : str, optional
             The factor on the horizontal axis. For `simulate` it is by default the first that
-            varies. For `asymptotics` it asks for the scaled moments, as in the paper's Figure 1.
+            varies. For `asymptotics` it asks for the scaled moments at the largest n, as in the
+            paper's Figure 1, and may also be "component" or "n".
+        lines : {"method", "n"}, optional
+            For those curves of `asymptotics`: a line for each method, or for each size.
         rows, columns : str or sequence of str, optional
             For `simulate`: factors, or "component", by which to lay out panels.
         """
@@ -191,6 +196,7 @@ class Result:
             math=math,
             kind=kind,
             x=x,
+            lines=lines,
             rows=rows,
             columns=columns,
         )

@@ -15,7 +15,8 @@ Shown = TypeVar("Shown")
 _APPLIES_TO = {
     "metric": "curves of bias, variance and MSE, and to simulation studies",
     "unthresholded": "the paper's curves against b",
-    "kind": "the results of simulate",
+    "kind": "the results of simulate and asymptotics",
+    "lines": "the results of asymptotics",
     "x": "the results of simulate and asymptotics",
     "rows": "the results of simulate",
     "columns": "the results of simulate",

@@ -53,6 +53,10 @@ class InputValueError(InputError, ValueError):
     """An argument of the right type has a value that cannot be used."""
 
 
+class UnfitMethodError(InputValueError):
+    """A method cannot be used at all. It ends a study, and does not count as one failure."""
+
+
 class InputTypeError(InputError, TypeError):
     """An argument has the wrong type."""
 

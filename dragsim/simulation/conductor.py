@@ -1,6 +1,6 @@
 """Take a checked study through its store, its trial and its rounds, to its scenarios."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from dragsim import defaults, migrations
@@ -16,7 +16,7 @@ from dragsim.simulation.running.archive import Archive
 from dragsim.simulation.running.components import Components
 from dragsim.simulation.running.grid import GridPoint, stream_name
 from dragsim.simulation.running.replications import Replicator
-from dragsim.simulation.running.runner import Runner, WorkersDroppedError
+from dragsim.simulation.running.runner import TRIAL, Runner, WorkersDroppedError
 from dragsim.simulation.running.truth import TrueValue, probed
 from dragsim.simulation.running.tuning import Variants
 
@@ -34,6 +34,7 @@ class Conductor:
     targets: Mapping[str, float]
     reps: int
     execution: Execution
+    on_trial: Callable[[Sequence[Scenario]], None] | None = None
 
     def run_without_a_fixed_truth(self, replicator: Replicator) -> list[Scenario]:
         """Take the estimates for numbers. Only if they are not, spend time on their shape."""
@@ -81,11 +82,22 @@ class Conductor:
                 for tuned, names in zip(self.tunings, self.variants.names, strict=True)
             ]
 
-        count = runner.try_out(limit, lambda: self._most_reps(replicator, runner.own_numbers()))
+        def firsts(count: int) -> list[Scenario]:
+            return [one for at in range(len(truths)) for one in scenarios_of(at, count)]
+
+        def check_early(count: int) -> None:
+            self._most_reps(replicator, runner.own_numbers())
+            if self.on_trial and count < TRIAL:  # unless a failure hides what a method returns
+                first = firsts(count)
+                if not any(own.failures for one in first for own in one.outputs.values()):
+                    self.on_trial(first)
+
+        first = firsts(runner.try_out(limit, check_early))
         limit = self._most_reps(replicator, runner.own_numbers())
-        first = [one for at in range(len(truths)) for one in scenarios_of(at, count)]
         check_names(first)
-        if self.metrics or truths[0].values is None:
+        if self.on_trial:
+            self.on_trial(first)
+        elif self.metrics or truths[0].values is None:
             _check_something_is_measured(first, self.metrics)
         scenarios = run_in_rounds(runner, scenarios_of, len(truths), self.targets, limit)
         check_names(scenarios)

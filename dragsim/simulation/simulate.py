@@ -1,7 +1,7 @@
 """Run a simulation study."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from dragsim import defaults, migrations
 from dragsim.report.view import Caveat
@@ -20,6 +20,7 @@ from dragsim.simulation.conductor import Conductor
 from dragsim.simulation.precision import targets_of
 from dragsim.simulation.results.own_metrics import OwnMetric, own_keys, own_metrics
 from dragsim.simulation.results.result import Simulation
+from dragsim.simulation.results.scenario import Scenario
 from dragsim.simulation.running.arguments import (
     UserFunction,
     check_no_default_is_taken,
@@ -137,6 +138,53 @@ def simulate(
     >>> one.coverage + 3 * one.coverage_se < 0.95
     True
     """
+    execution = Execution.checked(
+        rng, workers, store, scheduler, checks.flag("progress", progress), assume
+    )
+    study = prepared(
+        draw,
+        methods,
+        truth,
+        execution,
+        grid,
+        tuning,
+        level,
+        batch=batch,
+        reps=reps,
+        metrics=metrics,
+        target_se=target_se,
+    )
+    return study.run()
+
+
+class Prepared(NamedTuple):
+    """A study whose arguments have been checked."""
+
+    replicator: Replicator
+    run: Callable[[], Simulation]
+
+
+def prepared(
+    draw: Function,
+    methods: Any,
+    truth: Truth,
+    execution: Execution,
+    grid: Any,
+    tuning: Any,
+    level: float,
+    *,
+    batch: int | None,
+    reps: int,
+    metrics: Mapping[str, Function] | None = None,
+    target_se: float | Mapping[str, float] | None = None,
+    further_keys: tuple[str, ...] = (),
+    on_trial: Callable[[Sequence[Scenario]], None] | None = None,
+) -> Prepared:
+    """Check the arguments of `simulate`.
+
+    Methods may return `further_keys` that no metric names. `on_trial` is shown the first
+    replications, in place of the check that something can be measured.
+    """
     settings: Sequence[GridPoint] = settings_of(grid)
     tunings = tuning_of(tuning, settings)
     level = checks.fraction("level", level)
@@ -152,9 +200,7 @@ def simulate(
     _check_factors_are_used("grid", settings[0], [drawing, *named.values(), truth_at], own)
     _check_factors_are_used("tuning", tunings[0], list(named.values()), [])
     _check_defaults(drawing, named, own)
-    progress = checks.flag("progress", progress)
-    execution = Execution.checked(rng, workers, store, scheduler, progress, assume)
-    seed = execution.seed
+    seed, store = execution.seed, execution.store
     settings = migrations.with_old_seeds(store, settings)
 
     variants = Variants.of(named, tunings)
@@ -162,30 +208,35 @@ def simulate(
     held = held_generators([draw, [one.function for one in (*named.values(), truth_at)], levels])
     of_data = truth_at if truth_at.takes_data else None
     opened = None if store is None else Opened()
+    keys = (*own_keys(own), *further_keys)
     replicator = Replicator(
-        drawing, variants.methods, settings, [], seed, held, of_data, own_keys(own), batch, opened
+        drawing, variants.methods, settings, [], seed, held, of_data, keys, batch, opened
     )
     _check_wrappers(replicator)
-    conductor = Conductor(tunings, variants, own, level, targets, reps, execution)
-    if truth is not None and not of_data:
-        scenarios = conductor.run(
-            replicator, [true_value(truth_at, setting) for setting in settings]
-        )
-    else:
-        scenarios = conductor.run_without_a_fixed_truth(replicator)
+    conductor = Conductor(tunings, variants, own, level, targets, reps, execution, on_trial)
 
-    remarks = (*_on_old_seeds(settings), *_on_factors(named), *_on_sharing(tunings[0]))
-    return Simulation(
-        scenarios=tuple(scenarios),
-        level=level,
-        seed=seed,
-        replicator=replicator,
-        target_se=targets or None,
-        remarks=remarks,
-        own_metrics=names,
-        batch=batch,
-        assumed=execution.assume,
-    )
+    def run() -> Simulation:
+        if truth is not None and not of_data:
+            scenarios = conductor.run(
+                replicator, [true_value(truth_at, setting) for setting in settings]
+            )
+        else:
+            scenarios = conductor.run_without_a_fixed_truth(replicator)
+
+        remarks = (*_on_old_seeds(settings), *_on_factors(named), *_on_sharing(tunings[0]))
+        return Simulation(
+            scenarios=tuple(scenarios),
+            level=level,
+            seed=seed,
+            replicator=replicator,
+            target_se=targets or None,
+            remarks=remarks,
+            own_metrics=names,
+            batch=batch,
+            assumed=execution.assume,
+        )
+
+    return Prepared(replicator, run)
 
 
 def _check_factors_are_used(

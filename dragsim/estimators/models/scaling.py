@@ -71,9 +71,9 @@ def _moments(X: Matrix, U: Matrix) -> tuple[Floats, Floats]:
         known = count - sum(np.isnan(block).sum(axis=0) for block in blocks)
         mean = sum(np.nansum(block, axis=0) for block in blocks) / known
         mean += sum(np.nansum(block - mean, axis=0) for block in blocks) / known  # its rounding
-        return mean, np.sqrt(
-            sum(np.nansum((block - mean) ** 2, axis=0) for block in blocks) / count
-        )
+        unit = np.ldexp(1.0, np.frexp(np.fmax.reduce(np.abs(X), axis=0))[1])  # squares can be held
+        squares = sum(np.nansum(((block - mean) / unit) ** 2, axis=0) for block in blocks)
+        return mean, unit * np.sqrt(squares / count)
 
 
 def check_same_scale(X: Rows, U: Rows) -> None:

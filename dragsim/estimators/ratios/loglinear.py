@@ -101,7 +101,9 @@ class LogLinearRatio(FunctionRatio):
 
         X, U = dense(X), dense(U)
         reference = np.vstack([X, U]) if self.reference == "pooled" else U
-        self._theta, ratios = solved_ratio(X, reference, int(self.degree))
+        self._theta, ratios = solved_ratio(
+            monomials(np.vstack([X, reference]), int(self.degree)), len(X)
+        )
         return ratios
 
     def _features(self, X: Rows) -> Rows:
@@ -114,30 +116,34 @@ class LogLinearRatio(FunctionRatio):
         return values.reshape(len(values), -1)
 
     def _evaluate(self, X: Rows) -> Floats:
-        phi = monomials(dense(self._standardiser.transform(self._features(X))), int(self.degree))
-        return np.asarray(np.exp(phi @ self._theta))  # eq. 1
+        return np.asarray(np.exp(basis_of(self, X) @ self._theta))  # eq. 1
 
 
-def solved_ratio(X: Floats, reference: Floats, degree: int) -> tuple[Floats, Floats]:
-    """Return the θ that solves eq. 2 for standardised rows, and w(x; θ) at each row of X."""
-    n = len(X)
-    phi = monomials(np.vstack([X, reference]), degree)
+def basis_of(ratio: LogLinearRatio, X: Rows) -> Floats:
+    """Return a fitted ratio's φ at some rows."""
+    standard = ratio._standardiser.transform(ratio._features(X))  # noqa: SLF001
+    return monomials(dense(standard), int(ratio.degree))
+
+
+def solved_ratio(phi: Floats, n: int) -> tuple[Floats, Floats]:
+    """Return the θ that solves eq. 2, and w(x; θ) at the labelled rows, which are φ's first n."""
+    N = len(phi) - n
     is_reference = (np.arange(len(phi)) >= n).astype(np.float64)
 
     # An orthonormal basis of the same span: duplicated columns and scales no longer matter.
     gram = phi.T @ phi
     norms = np.sqrt(np.diag(gram)) + 1e-300
     whitening = inverse_root(gram / norms / norms[:, None]) / norms[:, None]
-    if whitening.shape[1] > min(n, len(reference)):
+    if whitening.shape[1] > min(n, N):
         raise NoSolutionError(
             None,
             f"the basis has {whitening.shape[1]} functions, too many for {n} labelled and "
-            f"{len(reference)} reference rows. {_ADVICE}",
+            f"{N} reference rows. {_ADVICE}",
         )
 
     # Eq. 2, as the score equation of a logistic regression with offset log(N/n).
     design = (whitening.T @ phi.T).T  # each column lies together in memory, as the solver likes
-    theta = maximum_likelihood(LOGISTIC, design, is_reference, offset=math.log(len(reference) / n))
+    theta = maximum_likelihood(LOGISTIC, design, is_reference, offset=math.log(N / n))
     if theta is None:
         raise NoSolutionError(
             None,

@@ -1,31 +1,36 @@
 """Run a study over a ladder of sample sizes, and analyse each method's errors."""
 
-from collections import defaultdict
+import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dragsim import defaults
-from dragsim.report.words import unused
-from dragsim.resampling import rows
+from dragsim.resampling.scheme import Resampling
 from dragsim.runtime import checks
 from dragsim.runtime.assumptions import Assume
 from dragsim.runtime.errors import InputValueError
 from dragsim.runtime.files import PathLike
 from dragsim.runtime.seeds import Seed
-from dragsim.simulation.asymptotics import claims
-from dragsim.simulation.asymptotics.behaviour import behaviour
-from dragsim.simulation.asymptotics.result import Asymptotics, Case
+from dragsim.runtime.units import Execution
+from dragsim.simulation.asymptotics.behaviour import errors_of, of_a_test, of_an_estimator
+from dragsim.simulation.asymptotics.bootstrap import Bootstrap, DrawFailedError, bootstrap_check
+from dragsim.simulation.asymptotics.claims import TAILS, Claims, Ladder, MethodClaim, ladders_of
+from dragsim.simulation.asymptotics.joint import joint_check
+from dragsim.simulation.asymptotics.limits import MAX_JOINT
+from dragsim.simulation.asymptotics.resampled import FURTHER_KEYS
+from dragsim.simulation.asymptotics.result import Asymptotics, Case, Whole
+from dragsim.simulation.asymptotics.scalings import by_method
 from dragsim.simulation.asymptotics.verdicts import LEAST_ESTIMATES
 from dragsim.simulation.results.scenario import Scenario
-from dragsim.simulation.running.arguments import later_parameters, named_methods, wanted
-from dragsim.simulation.running.grid import Factors, GridPoint, settings_of
-from dragsim.simulation.running.truth import Truth, true_value, truth_function
+from dragsim.simulation.running.arguments import named_methods, wanted
+from dragsim.simulation.running.grid import Factors, settings_of
+from dragsim.simulation.running.truth import Truth
 from dragsim.simulation.running.tuning import tuning_of
-from dragsim.simulation.simulate import Function, simulate
-from dragsim.simulation.wrapper import Wrapper
+from dragsim.simulation.simulate import Function, prepared
+from dragsim.simulation.wrapper import OwnScheme, checked_scheme
 
 MAX_SIZES = 12
 _LEAST_SPAN = 4
@@ -41,7 +46,8 @@ def asymptotics(
     tuning: Mapping[str, Any] | Sequence[Factors] | None = None,
     rate: Any = None,
     limit: Any = None,
-    bootstrap: bool = False,
+    tail: str | None = None,
+    bootstrap: bool | Resampling | OwnScheme = False,
     reps: int = 2000,
     batch: int | None = None,
     level: float = defaults.LEVEL,
@@ -63,23 +69,31 @@ def asymptotics(
     ----------
     draw : function
         ``draw(rng, n, **setting)`` returns one data set.
-    methods, truth
-        As in `simulate`. The truth may depend on n, as under local alternatives.
+    methods : dict of functions, by name
+        As in `simulate`. If one returns "se", its studentised errors are checked too.
+    truth : number, vector, function or None
+        As in `simulate`. It may depend on n, as under local alternatives. With None, a method's
+        value is a test statistic, which is not scaled; or its "p_value", whose claim is uniform.
     n : sequence of int
         From 3 to 12 sizes, of which the largest is at least 4 times the smallest.
-    rate : float, function or dict, optional
-        The claimed exponent, such as 1/3, or a function of n that returns the factor a(n). A
-        `limit` needs it. With neither, errors are scaled by √n. A dict has each method's claim.
+    rate : float, function, list or dict, optional
+        The claimed exponent, such as 1/3, or a function of n that returns the factor a(n). It may
+        name factors too; a function of those alone returns the exponent. A list has each
+        component's, and a dict each method's or component's. A `limit` needs it. With neither,
+        errors are scaled by √n.
     limit : distribution, array, function or dict, optional
         The claimed law of the scaled error: anything with a ``cdf``, or an array of draws, or a
-        function of the setting that returns one of those. A dict has a claim for each method. For
-        vectors, a claim may be a list of laws, a dict by component, or draws in columns.
-    bootstrap : bool
-        Whether to resample each data set's rows once, and check that θ̂* − θ̂ has the law of θ̂ − θ:
-        the paper's eq. 11. Rows are the first axis of an array or a frame, or of each in a tuple.
-        A third part with the first one's columns and another length is unlabelled, and stays.
+        function of the factors and n that returns one of those. A dict has a claim for each method.
+        For a vector, a list of laws or a dict by component claims the margins. Draws in columns, or
+        a law such as ``multivariate_normal``, claim the joint law of up to 30 components.
+    tail : {"upper", "lower", "both"}, optional
+        Where a test rejects. By default in a statistic's upper tail, and a p-value's lower one.
+    bootstrap : bool, Resampling or function
+        Check the paper's eq. 11: that, given nearly any sample, θ̂* − θ̂ has the law of θ̂ − θ. True
+        resamples the rows. A function ``bootstrap(rng, data)`` returns one resample, and may name
+        factors. A quarter of the data sets are resampled, and at least 200.
     level : float
-        Of the interval that a claimed limit gives.
+        Of the intervals: a claimed limit's, a method's own, and the bootstrap's.
     grid, tuning, reps, batch, rng, workers, store, scheduler, progress, assume
         As in `simulate`.
 
@@ -110,8 +124,8 @@ def asymptotics(
         raise InputValueError(
             "n", "n is an argument of its own: leave it out of `grid` and `tuning`"
         )
-    if truth is None:
-        raise InputValueError("truth", "truth is needed, since the errors are estimate − truth")
+    scheme = _scheme(bootstrap)
+    _check_fits_the_truth(truth, rate, tail, scheme)
     reps = checks.integer("reps", reps, at_least=LEAST_ESTIMATES)
     crossed = [{**setting, "n": size} for setting in settings for size in sizes]
     drawing = wanted("draw", "draw", draw, crossed[0], first=2 if batch else 1, rest=True)
@@ -120,65 +134,107 @@ def asymptotics(
             "draw", f"draw must take n, as draw(rng, {'size, ' * bool(batch)}n) does"
         )
     named = named_methods(methods, [*crossed[0], *tunings[0]], level)
-
-    scalings = {
-        name: claims.scaling_of(claim, np.array(sizes, dtype=float))
-        for name, claim in claims.by_method("rate", rate, named).items()
-    }
-    limits = claims.by_method("limit", limit, named)
-    for name, claim in limits.items():
-        if claim is not None and not scalings[name].is_claimed:
-            message = f"limit needs the `rate` that scales the errors of {name!r}, such as rate=1/2"
-            raise InputValueError("limit", message)
-    _check_limits(limits, truth, crossed[len(sizes) - 1 :: len(sizes)], tunings)
-
-    functions: dict[str, Function] = {name: one.function for name, one in named.items()}
-    resampled: dict[str, str] = {}
-    if checks.flag("bootstrap", bootstrap):
-        for name in named:
-            resampled[name] = unused(f"{name} (resampled)", {*named, *resampled.values()})
-        functions |= {
-            resampled[name]: _Resampled(
-                functions[name], later_parameters(functions[name], 1), batch
-            )
-            for name in named
-        }
-    study = simulate(
+    claims = Claims(
+        rates=by_method("rate", rate, named),
+        limits=by_method("limit", limit, named),
+        is_by_method=isinstance(limit, Mapping) and not limit.keys().isdisjoint(named),
+        tail=tail,
+        has_truth=truth is not None,
+        resizes=False,
+    )
+    execution = Execution.checked(
+        rng, workers, store, scheduler, checks.flag("progress", progress), assume
+    )
+    prepare = functools.partial(
+        prepared,
         draw,
-        functions,
-        truth,
+        truth=truth,
+        execution=execution,
         grid=crossed,
         tuning=tuning,
-        batch=batch,
-        reps=reps,
         level=level,
-        rng=rng,
-        workers=workers,
-        store=store,
-        scheduler=scheduler,
-        progress=progress,
-        assume=assume,
+        batch=batch,
     )
 
+    def check_claims(first: Sequence[Scenario]) -> None:
+        for ladder in ladders_of(first):
+            for name in named:
+                claims.on(ladder, name)
+
+    functions = {name: one.function for name, one in named.items()}
+    main = prepare(functions, reps=reps, on_trial=check_claims)
+    resampling = second = None
+    if scheme is not None:
+        try:
+            resampling = Bootstrap.of(scheme, named, main.replicator, len(sizes), level)
+        except DrawFailedError:
+            main.run()
+            raise InputValueError("draw", "draw failed once, and is not repeatable") from None
+        claims = replace(claims, resizes=resampling.resizes)
+        wrapped = {_resampled(name): one for name, one in resampling.methods.items()}
+        second = prepare(wrapped, reps=Bootstrap.data_sets(reps), further_keys=FURTHER_KEYS)
+
+    study = main.run()
+    ladders = ladders_of(study.scenarios)
+    resampled = ladders_of(second.run().scenarios) if second else [None] * len(ladders)
+    wholes = [
+        _whole(ladder, name, claims.on(ladder, name), own, scheme)
+        for ladder, own in zip(ladders, resampled, strict=True)
+        for name in named
+    ]
+    words = resampling.words if resampling else ""
+    return Asymptotics(wholes, sizes, study, words, assumed=study.assumed)
+
+
+def _resampled(method: str) -> str:
+    """Name the resamples of a method, for their seeds and in a store."""
+    return f"{method} (resamples)"
+
+
+def _whole(
+    ladder: Ladder, method: str, claim: MethodClaim, resampled: Ladder | None, scheme: Any
+) -> Whole:
+    """Analyse one method on one ladder: each of its components, and then all together."""
     cases = []
-    for setting, ladder in _ladders(study.scenarios):
-        largest = ladder[-1]
-        labels = [
-            one
-            for one in largest.components
-            if all(one in each.truth.components.positions for each in ladder)
-        ]
-        for name in named:
-            laws = claims.laws_of(
-                claims.limit_at(limits[name], largest.setting), largest.components
+    for label in ladder.labels:
+        found = (of_a_test if claim.tail else of_an_estimator)(ladder, method, label, claim)
+        if resampled is not None:
+            errors = [errors_of(one, method, label) for one in ladder.scenarios]
+            replace_rows = getattr(scheme, "replace", True)
+            check = bootstrap_check(
+                resampled, _resampled(method), label, errors, claim.rates[label], replace_rows
             )
-            for label in labels:
-                part = largest.truth.components.positions[label]
-                found = behaviour(
-                    ladder, name, label, scalings[name], laws[part], resampled.get(name)
-                )
-                cases.append(Case(setting, name, label if largest.is_vector else None, found))
-    return Asymptotics(cases, sizes, study, assumed=study.assumed)
+            found = replace(found, bootstrap=check)
+        component = label if ladder.scenarios[-1].is_vector else None
+        cases.append(Case(ladder.setting, method, component, found))
+
+    whole = Whole(ladder.setting, method, cases, ladder.left_out)
+    if len(cases) == 1 or not any(one.found.claimed_limit for one in cases):
+        return whole
+    if ladder.left_out:
+        return replace(whole, why_no_joint="the dimension grows")
+    if any(one.draws is None for one in claim.limits):
+        return replace(whole, why_no_joint="only margins are claimed")
+    if len(cases) > MAX_JOINT:
+        return replace(whole, why_no_joint=f"over {MAX_JOINT} components")
+    return replace(whole, joint=joint_check(ladder.n, whole.values, claim.limits))
+
+
+def _scheme(bootstrap: Any) -> Resampling | OwnScheme | None:
+    if bootstrap is None or isinstance(bootstrap, bool | np.bool_):
+        return Resampling() if bootstrap else None
+    return checked_scheme("bootstrap", bootstrap)
+
+
+def _check_fits_the_truth(truth: Truth, rate: Any, tail: str | None, scheme: Any) -> None:
+    if tail is not None:
+        checks.choice("tail", tail, TAILS)
+        if truth is not None:
+            raise InputValueError("tail", "tail is for a test statistic, whose truth is None")
+    for name, value in {"rate": rate, "bootstrap": scheme}.items():
+        if truth is None and value is not None:
+            message = f"{name} is for an estimate, so truth is needed. With None, a method's value"
+            raise InputValueError(name, f"{message} is a test statistic, and is not scaled.")
 
 
 def _sizes(n: Any) -> tuple[int, ...]:
@@ -192,52 +248,3 @@ def _sizes(n: Any) -> tuple[int, ...]:
         )
         raise InputValueError("n", message)
     return tuple(sizes)
-
-
-def _check_limits(
-    limits: Mapping[str, Any],
-    truth: Truth,
-    largest: Sequence[Factors],
-    tunings: Sequence[GridPoint],
-) -> None:
-    """Read each claimed law before the run. A truth of the data tells no components yet."""
-    truth_at = truth_function(truth, largest[0])
-    for setting in settings_of(largest) if any(one is not None for one in limits.values()) else ():
-        labels = None if truth_at.takes_data else true_value(truth_at, setting).components.labels
-        for limit in limits.values():
-            for tuned in tunings:
-                law = claims.limit_at(limit, {**setting, **tuned})
-                if labels is not None:
-                    claims.laws_of(law, labels)
-
-
-@dataclass(frozen=True)
-class _Resampled(Wrapper):
-    """A method on one bootstrap sample of the rows."""
-
-    batch: int | None
-
-    def public_call(self) -> tuple[Any, ...]:
-        return "asymptotics", "bootstrap", self.function
-
-    def check(self, data: Any, keywords: Mapping[str, Any], batch: int | None) -> None:
-        rows.labeled_parts(data, "bootstrap", axis=1 if batch else 0)
-
-    def __call__(self, data: Any, /, rng: np.random.Generator, **keywords: Any) -> Any:
-        labeled, unlabeled, n = rows.labeled_parts(data, "bootstrap", axis=1 if self.batch else 0)
-        sample = rows.taken(labeled, rng.integers(n, size=(self.batch, n) if self.batch else n))
-        if unlabeled is not None:
-            sample = getattr(data, "_make", tuple)([*sample, unlabeled])
-        return self.function(sample, **keywords, **({"rng": rng} if "rng" in self.takes else {}))
-
-
-def _ladders(scenarios: Sequence[Scenario]) -> list[tuple[GridPoint, list[Scenario]]]:
-    """Return each setting without n, and its scenarios in the order of rising n."""
-    others = [name for name in scenarios[0].setting if name != "n"]
-    ladders = defaultdict(list)
-    for scenario in scenarios:
-        ladders[tuple(map(scenario.setting.text, others))].append(scenario)
-    return [
-        (GridPoint({name: ladder[0].setting.levels[name] for name in others}), ladder)
-        for ladder in ladders.values()
-    ]

@@ -1,153 +1,151 @@
-"""Read the rate and the limit that a user claims, before anything is run."""
+"""What is claimed of each method on each ladder, read once its first replications are known."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dragsim.arrays import Floats
-from dragsim.report.words import listed
-from dragsim.runtime import checks
-from dragsim.runtime.errors import InputTypeError, InputValueError
-from dragsim.runtime.storage.code import is_frozen_law
-from dragsim.simulation.asymptotics.laws import ClaimedLaw
-from dragsim.simulation.running.arguments import wanted
-from dragsim.simulation.running.components import as_floats
-from dragsim.simulation.running.grid import Factors
+from dragsim.runtime.errors import InputValueError
+from dragsim.simulation.asymptotics.laws import UNIFORM
+from dragsim.simulation.asymptotics.limits import Limit, limit_of, names_n
+from dragsim.simulation.asymptotics.scalings import Label, Rate, rates_of
+from dragsim.simulation.results.scenario import Scenario
+from dragsim.simulation.running.grid import GridPoint
 
-_LEAST_DRAWS = 100
-_USUAL = {"1/2": ("√n", r"$\sqrt{n}$"), "1": ("n", "$n$")}
+TAILS = ("upper", "lower", "both")
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
-    """The factor of the errors at each n, and how it is written."""
+class Ladder:
+    """A setting without n, and its scenarios in the order of rising n."""
 
-    factors: Floats
-    text: str
-    formula: str  # for a figure
-    is_claimed: bool
+    setting: GridPoint
+    scenarios: Sequence[Scenario]
+
+    @property
+    def n(self) -> Floats:
+        """The sizes."""
+        return np.array([one.setting["n"] for one in self.scenarios], dtype=float)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """The components that every size has."""
+        return [
+            label
+            for label in self.scenarios[-1].components
+            if all(label in one.truth.components.positions for one in self.scenarios)
+        ]
+
+    @property
+    def left_out(self) -> int:
+        """The number of other components, where the dimension grows with n."""
+        every = {label for one in self.scenarios for label in one.components}
+        return len(every) - len(self.labels)
+
+    def figure(self, method: str, label: Label, metric: str) -> Floats:
+        """Return one of the study's figures over n, and below it its errors."""
+        found = np.full((2, len(self.scenarios)), np.nan)
+        for k, scenario in enumerate(self.scenarios):
+            if (one := scenario.figure(method, metric)) is not None:
+                part = scenario.truth.components.positions[label]
+                found[:, k] = np.ravel(one.value)[part], np.ravel(one.se)[part]
+        return found
 
 
-def by_method(argument: str, claim: Any, methods: Collection[str]) -> dict[str, Any]:
-    """Return each method's claim, or None. A dict need not name them all."""
-    if not isinstance(claim, Mapping):
-        return dict.fromkeys(methods, claim)
-    if argument == "limit" and claim and claim.keys().isdisjoint(methods):  # it is by component
-        return dict.fromkeys(methods, claim)
-    for name in claim:
-        checks.choice(argument, name, methods)
-    return {name: claim.get(name) for name in methods}
+def ladders_of(scenarios: Sequence[Scenario]) -> list[Ladder]:
+    """Group a study's scenarios."""
+    others = [name for name in scenarios[0].setting if name != "n"]
+    groups = defaultdict(list)
+    for scenario in scenarios:
+        groups[tuple(map(scenario.setting.text, others))].append(scenario)
+    return [
+        Ladder(GridPoint({name: own[0].setting.levels[name] for name in others}), own)
+        for own in groups.values()
+    ]
 
 
-def scaling_of(rate: Any, n: Floats) -> Scaling:
-    """Return n^rate, or rate(n); without a claim, √n."""
-    if rate is None:
-        return Scaling(np.sqrt(n), *_USUAL["1/2"], is_claimed=False)
-    if callable(rate):
-        factors = [checks.real("rate", rate(int(size)), above=0) for size in n]
-        return Scaling(np.array(factors), "rate(n)", "rate(n)", is_claimed=True)
-    if isinstance(rate, list | tuple | np.ndarray):
-        message = "rate must be one exponent: give components with different rates a method each"
-        raise InputTypeError("rate", message)
-    exponent = checks.real("rate", rate, at_least=0, at_most=10)
-    fraction = Fraction(exponent).limit_denominator(12)
-    power = str(fraction) if abs(fraction - exponent) < 1e-9 else f"{exponent:g}"
-    written = (f"n^({power})" if "/" in power else f"n^{power}", f"$n^{{{power}}}$")
-    return Scaling(n**exponent, *_USUAL.get(power, written), is_claimed=True)
+def column(values: Floats | None, scenario: Scenario, label: Label) -> Floats:
+    """Return one component of an output, or NaN if the method never gave it."""
+    if values is None:
+        return np.full(len(scenario.ids), np.nan)
+    return values.reshape(len(values), -1)[:, scenario.truth.components.positions[label]]
 
 
-def limit_at(limit: Any, setting: Factors) -> Any:
-    """Return the law in one setting, if `limit` is a function of that."""
-    if hasattr(limit, "cdf") or not callable(limit):
-        return limit
-    function = wanted("limit", "limit", limit, setting, first=0, rest=True)
-    return function.at(setting)()
+class MethodClaim(NamedTuple):
+    """One method's rates by component, and its limit at each n."""
+
+    rates: Mapping[Label, Rate]
+    limits: Sequence[Limit]
+    key: str = "estimate"  # of a test: the output that the limit is about
+    tail: str = ""  # of a test: where it rejects
 
 
 @dataclass(frozen=True)
-class _ColumnOf:
-    """One component of a law whose parameters may be vectors, as in norm(0, [1, 2])."""
+class Claims:
+    """The arguments of `asymptotics`, by method."""
 
-    law: Any
-    part: int
+    rates: Mapping[str, Any]
+    limits: Mapping[str, Any]
+    is_by_method: bool  # whether the limits were given for each method apart
+    tail: str | None
+    has_truth: bool
+    resizes: bool  # whether resamples have another size than their sample
 
-    def __call__(self, x: Floats) -> Floats:
-        shares = np.asarray(self.law.cdf(x[:, None]), dtype=float)
-        return shares[:, self.part if shares.shape[1] > 1 else 0]
+    def on(self, ladder: Ladder, method: str) -> MethodClaim:
+        """Read a method's claim, and refuse one that does not fit its outputs."""
+        if not ladder.labels:
+            raise InputValueError("truth", "truth has no component that is there at every n")
+        if not self.has_truth:
+            return self._of_a_test(ladder, method)
+        largest = ladder.scenarios[-1]
+        rates = rates_of(self.rates[method], ladder.setting, largest.components, self.rates)
+        limits = self._limits(ladder, method)
+        for label in ladder.labels:
+            rates[label].at(ladder.n)
+            if rates[label].claim is not None:
+                continue
+            if limits[-1].margins[label] is not None:
+                message = f"limit needs the `rate` that scales the errors of {method!r}"
+                raise InputValueError("limit", f"{message}, such as rate=1/2")
+            if self.resizes:
+                raise InputValueError(
+                    "rate",
+                    f"rate is needed for {method!r}, such as rate=1/2, since resamples of another "
+                    "size must be scaled by it",
+                )
+        return MethodClaim(rates, limits)
 
+    def _limits(self, ladder: Ladder, method: str) -> list[Limit]:
+        limit = self.limits[method]
+        scenarios = ladder.scenarios if names_n(limit) else ladder.scenarios[-1:]
+        found = [limit_of(limit, one.setting, one.components, self.limits) for one in scenarios]
+        return found * (len(ladder.scenarios) // len(found))
 
-@dataclass(frozen=True)
-class _Whole:
-    law: Any
+    def _of_a_test(self, ladder: Ladder, method: str) -> MethodClaim:
+        def keys(name: str) -> set[str]:
+            return {key for one in ladder.scenarios for key in one.outputs[name].values}
 
-    def __call__(self, x: Floats) -> Floats:
-        return np.asarray(self.law.cdf(x), dtype=float)
-
-
-def laws_of(limit: Any, labels: Sequence[int | str]) -> list[ClaimedLaw | None]:
-    """Return each component's law: one for all, a list, a dict by name, or columns of draws."""
-    if limit is None:
-        return [None] * len(labels)
-    if hasattr(limit, "columns") and any(isinstance(one, str) for one in labels):
-        limit = {name: limit[name] for name in limit.columns}
-    if isinstance(limit, Mapping):
-        known = set(labels)
-        if unknown := [name for name in limit if name not in known]:
-            message = f"limit has {unknown[0]!r}, which is no method, and no component of the truth"
-            raise InputValueError("limit", f"{message} ({listed(labels, 6)})")
-        return [laws_of(limit.get(name), [name])[0] for name in labels]
-    if hasattr(limit, "cdf"):
-        _with_cdf(limit, 0, len(labels))
-        return [_with_cdf(_margin(limit, part), part, len(labels)) for part in range(len(labels))]
-    if (
-        isinstance(limit, list | tuple)
-        and len(limit) == len(labels)
-        and any(hasattr(one, "cdf") for one in limit)
-    ):
-        return [laws_of(one, [name])[0] for one, name in zip(limit, labels, strict=True)]
-    draws = as_floats(limit)
-    if draws is None or not draws.ndim or draws.shape[1:] not in ((), (len(labels),)):
-        raise InputTypeError(
-            "limit",
-            "limit must have a cdf, as scipy.stats.norm(0, 2) has, or be an array of draws, or a "
-            f"function of the setting that returns one of those; not {limit!r:.50}",
+        if "truth" in keys(method):
+            message = f"truth is None, as for tests, but method {method!r} returns one"
+            raise InputValueError("truth", f"{message}: give it as a function of the data")
+        has_limit = self.limits[method] is not None
+        if "estimate" in keys(method) and has_limit:
+            return MethodClaim({}, self._limits(ladder, method), "estimate", self.tail or "upper")
+        if "estimate" in keys(method) and "p_value" not in keys(method):
+            raise InputValueError(
+                "limit",
+                f"limit is needed: with no truth, what method {method!r} returns is a test "
+                "statistic, and its law must be claimed, as in limit=stats.chi2(1). If it is an "
+                'estimate, truth is needed; if a p-value, return {"p_value": ...}.',
+            )
+        is_for_others = not self.is_by_method and any(
+            "estimate" in keys(one) for one in self.limits
         )
-    if len(draws) < _LEAST_DRAWS or not np.isfinite(draws).all():
-        message = f"limit needs at least {_LEAST_DRAWS} draws, all finite; it has {len(draws):,}"
-        raise InputValueError("limit", message)
-    columns = np.sort(draws.reshape(len(draws), -1), axis=0).T
-    return [ClaimedLaw(draws=columns[part % len(columns)]) for part in range(len(labels))]
-
-
-def _margin(law: Any, part: int) -> Any:
-    """Return one component of a law of SciPy's with vectors as parameters; any other as it is."""
-    if not is_frozen_law(law) or not any(map(np.ndim, [*law.args, *law.kwds.values()])):
-        return law
-
-    def own(parameter: Any) -> Any:
-        return np.take(parameter, part, mode="wrap")
-
-    return law.dist(*map(own, law.args), **{name: own(one) for name, one in law.kwds.items()})
-
-
-def _with_cdf(law: Any, part: int, parts: int) -> ClaimedLaw:
-    try:
-        width = np.size(law.cdf(np.zeros(1)))
-        found = ClaimedLaw(_ColumnOf(law, part) if width > 1 else _Whole(law))
-        shares = found.cdf(np.array([-1e3, -1.0, 0.0, 1.0, 1e3]))
-    except (TypeError, ValueError, IndexError) as error:
-        raise InputValueError(
-            "limit",
-            f"limit's cdf must take an array of numbers ({error}). For a vector, give each "
-            "component's own law, in a list or a dict.",
-        ) from error
-    if width not in (1, parts):
-        message = f"limit has {width} components, but an estimate has {parts}"
-        raise InputValueError("limit", message)
-    if shares.shape != (5,) or not (np.diff([0, *shares, 1]) >= -1e-6).all():
-        message = f"limit's cdf must rise from 0 to 1, but from -1,000 to 1,000 it gives {shares}"
-        raise InputValueError("limit", message)
-    return found
+        limits = [Limit(dict.fromkeys(ladder.labels, UNIFORM))] * len(ladder.scenarios)
+        if has_limit and not is_for_others:
+            limits = self._limits(ladder, method)
+        return MethodClaim({}, limits, "p_value", self.tail or "lower")

@@ -1,9 +1,12 @@
 """What a check of a claim finds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Final
 
-from dragsim.arrays import Floats
+import numpy as np
+
+from dragsim.arrays import Floats, frozen
 from dragsim.report.difference import CLEAR
 
 AGREES: Final = "agrees"
@@ -15,13 +18,27 @@ ROUNDING = 1e-9  # values that differ by less than this share of their size are 
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """A verdict, what it rests on at each n, and a sentence that says both."""
+    """A verdict, what it rests on at each n, and a sentence that says both. See `Asymptotics`."""
 
     verdict: str
     gap: Floats
     sentence: str
-    coverage: Floats | None = None  # of the interval that a claimed limit gives
+    gap_rate: float = np.nan
+    gap_rate_se: float = np.nan
+    coverage: Floats | None = None
     coverage_se: Floats | None = None
+    percentile_coverage: Floats | None = None
+    percentile_coverage_se: Floats | None = None
+    rejection: Mapping[float, Floats] | None = None
+    rejection_se: Mapping[float, Floats] | None = None
+
+
+def shares(indicators: list[Floats]) -> tuple[Floats, Floats]:
+    """Return the share of ones at each n, and its binomial error. NaN is left out."""
+    counts = np.array([np.sum(~np.isnan(one)) for one in indicators])
+    counts = np.where(counts < LEAST_ESTIMATES, np.nan, counts)
+    share = np.array([np.nansum(one) for one in indicators]) / counts
+    return frozen(share), frozen(np.sqrt(share * (1 - share) / counts))
 
 
 def by_chance(se: float) -> float:

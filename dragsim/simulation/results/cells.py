@@ -12,7 +12,7 @@ from dragsim.report.view import Caveat, Record
 from dragsim.report.words import percent, unused
 from dragsim.runtime import checks
 from dragsim.runtime.errors import InputValueError
-from dragsim.simulation.results.metrics import USUAL, measure_of
+from dragsim.simulation.results.metrics import USUAL
 from dragsim.simulation.results.scenario import Scenario
 from dragsim.simulation.running.grid import GridPoint
 
@@ -53,7 +53,7 @@ class FigureCell(NamedTuple):
         if dimension in self.scenario.setting:
             return self.scenario.setting.text(dimension)
         if dimension == "metric":
-            return measure_of(self.metric).title
+            return self.scenario.title_of(self.metric)
         return (
             self.method
             if dimension == "method"
@@ -87,7 +87,9 @@ class Cells:
                     for part, own in enumerate(
                         zip(*(one.tolist() for one in numbers), strict=True)
                     ):
-                        yield FigureCell(scenario, method, metric, part, *own)
+                        cell = FigureCell(scenario, method, metric, part, *own)
+                        if cell.reps or metric not in scenario.titles:  # or nothing is claimed
+                            yield cell
 
     @cached_property
     def usual(self) -> list[str]:

@@ -24,14 +24,18 @@ from dragsim.report.chart import (
 from dragsim.report.words import percent
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.results.cells import Arrangement, Cells, FigureCell, replications_in_words
-from dragsim.simulation.results.metrics import measure_of
 from dragsim.simulation.running.levels import is_real
 from dragsim.traits import TRAITS
 
 MAX_PANELS = 24
 MAX_SHARED_PANELS = 64  # they need less room
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9")
-_SHARES = ("coverage", "centred_coverage", "rejection")  # which any two panels can be compared in
+SHARES = (
+    "coverage",
+    "centred_coverage",
+    "claim_coverage",
+    "rejection",
+)  # which any two panels can be compared in
 Key = tuple[str, ...]
 
 
@@ -80,12 +84,17 @@ def method_look(methods: Sequence[str], name: str) -> Look:
     return Look(_COLOURS[k % len(_COLOURS)], plot_text(name), line, "os^Dv"[k % 5])
 
 
-def nominal(cell: FigureCell) -> list[Mark]:
+def nominal(metric: str, level: float) -> list[Mark]:
     """Return a line at the value that a metric should have, if there is one."""
-    level = cell.scenario.level
     values = dict.fromkeys(("bias", "relative_bias", "median_bias", "se_error"), 0.0)
-    values |= {"coverage": level, "centred_coverage": level, "rejection": 1 - level}
-    return [Crossline(values[cell.metric])] if cell.metric in values else []
+    values |= dict.fromkeys(("coverage", "centred_coverage", "claim_coverage"), level)
+    values |= {
+        "rejection": 1 - level,
+        "rejection_10": 0.1,
+        "rejection_5": 0.05,
+        "rejection_1": 0.01,
+    }
+    return [Crossline(values[metric])] if metric in values else []
 
 
 def factor_axis(name: str, levels: Mapping[str, Any]) -> tuple[Axis, dict[str, float]]:
@@ -170,8 +179,8 @@ def _panel(
     if not figures:
         return Panel([], axis)
     metric = figures[0].metric
-    y = Axis(plot_text(measure_of(metric).title), group=metric, always=metric in _SHARES)
-    return Panel([*marks, *nominal(figures[0])], axis, y)
+    y = Axis(plot_text(figures[0].text("metric")), group=metric, always=metric.startswith(SHARES))
+    return Panel([*marks, *nominal(metric, figures[0].scenario.level)], axis, y)
 
 
 def _table_of_panels(

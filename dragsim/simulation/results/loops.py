@@ -54,7 +54,7 @@ def loops_chart(cells: Cells, metrics: Sequence[str]) -> Chart:
     steps = np.repeat(np.arange(len(order) + 1), 2)[1:-1]  # each setting's two ends
     panels = []
     for key, own in groups.items():
-        marks = nominal(own[0])
+        marks = nominal(own[0].metric, own[0].scenario.level)
         for name in dict.fromkeys(one.method for one in own):
             found = {
                 one.scenario: (one.value, one.se, one.left_out) for one in own if one.method == name

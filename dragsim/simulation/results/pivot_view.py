@@ -18,10 +18,9 @@ from dragsim.simulation.results.cells import (
 )
 from dragsim.simulation.results.figures import metric_chart
 from dragsim.simulation.results.measuring import ROUNDING
-from dragsim.simulation.results.metrics import measure_of
 from dragsim.simulation.results.pivot import Pivot
 
-_AT_A_LEVEL = {"coverage", "length", "rejection", "centred_coverage"}
+_AT_A_LEVEL = {"coverage", "length", "rejection", "centred_coverage", "claim_coverage"}
 Key = tuple[str, ...]
 
 
@@ -32,11 +31,15 @@ class PivotView(View[Pivot]):
     def _figures(self) -> list[FigureCell]:
         return list(self.result.cells.of(self.result.metrics))
 
+    @property
+    def _titles(self) -> list[str]:
+        return list(map(self.result.cells.scenarios[0].title_of, self.result.metrics))
+
     def _keys(self, names: Sequence[str]) -> dict[Key, FigureCell]:
         """Return the combinations that occur, in the order of their levels, each with a cell."""
         orders = [list(dict.fromkeys(one.text(name) for one in self._figures)) for name in names]
         if "metric" in names:
-            orders[names.index("metric")] = [measure_of(one).title for one in self.result.metrics]
+            orders[names.index("metric")] = self._titles
         places = [{text: place for place, text in enumerate(order)} for order in orders]
         found = {tuple(map(one.text, names)): one for one in self._figures}
         ranked = sorted(
@@ -135,7 +138,7 @@ class PivotView(View[Pivot]):
                 for one in figures
             ]
             table.append(Column(header, texts, ", ".join(group)))
-        titles = [measure_of(name).title for name in found.metrics]
+        titles = self._titles
         what = " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
         what = what[0].upper() + what[1:] if what[0].isascii() else what
         title = "; ".join(filter(None, [f"{what} (Monte Carlo standard error)", self._fixed()]))

@@ -32,6 +32,7 @@ class Scenario:
     ids: Sequence[Any]
     level: float
     own_terms: Mapping[str, Mapping[str, Floats]] = field(default_factory=dict)  # by method
+    titles: Mapping[str, str] = field(default_factory=dict)  # of terms that are dragsim's own
     _figures: dict[tuple[str, str], Measured | None] = field(default_factory=dict, init=False)
 
     @property
@@ -43,6 +44,10 @@ class Scenario:
     def is_vector(self) -> bool:
         """Whether an estimate is a vector."""
         return bool(self.truth.components.shape)
+
+    def title_of(self, metric: str) -> str:
+        """Return a metric's heading."""
+        return self.titles.get(metric) or measure_of(metric).title
 
     def runs(self, method: str) -> int:
         """Return the replications in which a method was run."""

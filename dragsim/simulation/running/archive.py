@@ -19,7 +19,7 @@ from dragsim.runtime.storage.content import digest
 from dragsim.runtime.storage.inputs import InputFiles
 from dragsim.runtime.storage.store import Identity, Store
 from dragsim.simulation.running.components import Components, plain_name
-from dragsim.simulation.running.outputs import KEYS, Outputs
+from dragsim.simulation.running.outputs import KEYS, RESAMPLES, Outputs
 from dragsim.simulation.running.replications import Replicator
 
 _FORMAT_VERSION = 3
@@ -196,14 +196,15 @@ def _follow_the_truth(outputs: Outputs, labels: tuple[int | str, ...]) -> None:
                 f"truth has the shape {components.shape}, but had {array.shape[1:]} in the store"
             )
             raise InputValueError("truth", message)
-        if components.names is None or array.shape[1:] != components.shape or array.ndim < 2:
+        shape = array.shape[2:] if key == RESAMPLES else array.shape[1:]
+        if components.names is None or shape != components.shape or not shape:
             continue
         rows_by_names = defaultdict(list)
         for row, own in enumerate(outputs.names.get(key, [None] * len(array))):
             rows_by_names[own].append(row)
         for own, rows in rows_by_names.items():
             if order := places(tuple(components.labels), own or labels):
-                array[rows] = array[np.ix_(rows, order)]
+                array[rows] = array[rows][..., order]
                 outputs.names_under(key)[rows] = None
             elif key in KEYS and own:
                 what = f"the {key} in the store"

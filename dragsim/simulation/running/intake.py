@@ -11,7 +11,7 @@ from dragsim.report.words import listed
 from dragsim.runtime.checks import suggestion
 from dragsim.runtime.errors import InputValueError
 from dragsim.simulation.running.components import Components, named_numbers, plain_name
-from dragsim.simulation.running.outputs import KEYS, Outputs, has_numbers, rounding_of
+from dragsim.simulation.running.outputs import KEYS, RESAMPLES, Outputs, has_numbers, rounding_of
 
 Place = int | slice  # one replication's row, or a batch's rows
 _MAPPINGS = (dict, Mapping)  # the first is quick to tell
@@ -95,7 +95,7 @@ class Intake:
             raise InputValueError("methods", f"{message} or a vector")
         if not array.ndim and np.isnan(array):  # a lone gap stands for all
             return
-        if names is None and key in KEYS and self._shape and estimate is not None:
+        if names is None and key in (*KEYS, RESAMPLES) and self._shape and estimate is not None:
             names = _names_like(estimate, array, is_batch=bool(batch))
         if names and (self._shape or key not in KEYS):
             if (order := self.outputs.components.order_of(names)) is None:

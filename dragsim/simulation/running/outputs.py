@@ -11,6 +11,7 @@ from dragsim.simulation.running.components import Components
 
 # Each of these has the truth's shape. A key that only a metric names has any.
 KEYS = ("estimate", "se", "low", "high", "p_value", "df", "truth")
+RESAMPLES = "estimates of resamples"  # a row for each, in the order of the sample's own estimate
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ import numpy as np
 
 from dragsim.arrays import Indices, Mask
 from dragsim.runtime import generators
+from dragsim.runtime.errors import UnfitMethodError
 from dragsim.runtime.isolation import numba_threads, one_thread, recorded_warnings
 from dragsim.runtime.storage.inputs import Opened, watching
 from dragsim.runtime.storage.replay import OF_OUR_SOLVERS, TOLERANCE, alike
@@ -244,6 +245,8 @@ class Replicator:
 
 def _failure(error: BaseException) -> str:
     """Describe an error of the user's code. A lack of memory is the machine's, and ends the run."""
+    if isinstance(error, UnfitMethodError):
+        raise error
     if isinstance(error, MemoryError):
         error.add_note("This is not counted as a failure. Any store keeps what was finished.")
         raise error

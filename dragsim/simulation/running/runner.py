@@ -88,7 +88,7 @@ class Runner:
             unit = self._archive.save(finished.job.position, finished.job.rows, finished.outputs)
             self._units_from_workers += [unit] if worker else []
 
-    def try_out(self, limit: int, check_sizes: Callable[[], object]) -> int:
+    def try_out(self, limit: int, check: Callable[[int], object]) -> int:
         """Run every setting's first replications, and stop if a method fails in all of them.
 
         Such failures are not stored. Their cause may lie outside the code, as a missing file does.
@@ -99,7 +99,7 @@ class Runner:
         held_back = self._held_back = []
         for count in (min(units * (batch or 1), limit) for units in (1, TRIAL)):
             self.reach([count] * len(positions))
-            check_sizes()
+            check(count)
             found = [self.outputs(position, count) for position in positions]
             failing = [
                 name

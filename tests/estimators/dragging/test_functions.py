@@ -156,14 +156,21 @@ def test_weights_are_learned_once_for_a_data_set_and_go_by_its_content():
     )
 
 
-def test_without_a_solution_each_weighted_method_is_plain_and_warns():
+def test_without_a_solution_the_weights_match_what_they_can():
+    x, y, unlabeled = line(np.random.default_rng(0))
+    rare = np.arange(300) < 2  # a category that only unlabelled rows have
+    with pytest.warns(DragsimWarning, match="only a part of their basis"):
+        found = weights_of((np.c_[0 * x, x], y, np.c_[rare, unlabeled]))
+    assert found == pytest.approx(weights_of((x, y, unlabeled)))
+
     rows = np.random.default_rng(0).normal(size=(60, 2))
-    data = rows[:5], rows[:5, 0], rows[5:]  # a cubic in two columns has ten terms
-    methods = methods_for(weighted_mean, bags=3)
-    for name, plain in (("dr-ssl", "base"), ("dragging", "bagging")):
-        with pytest.warns(DragsimWarning, match="uniform"):
-            found = methods[name](data, rng=np.random.default_rng(0))
-        assert found == pytest.approx(methods[plain](data, rng=np.random.default_rng(0)))
+    with pytest.warns(DragsimWarning, match="only a part"):  # a cubic in two columns has ten terms
+        found = weights_of((rows[:8], rows[:8, 0], rows[8:]))
+    assert found == pytest.approx(
+        LogLinearRatio(reference="pooled").fit(rows[:8], X_unlabeled=rows[8:]).weights_
+    )
+    with pytest.raises(InputError, match="there are no weights"):
+        weights_of((0 * x, y, 1.0 * rare))
 
 
 def test_a_numba_function_gives_the_numbers_of_its_python_twin():
@@ -280,14 +287,16 @@ def test_asymptotics_gives_the_estimator_its_factors_and_checks_the_bootstrap():
         0,
         n=[10, 20, 40],
         tuning={"shift": [0, 3]},
-        bootstrap=True,
+        bootstrap=dragsim.Resampling(resamples=9),
+        level=0.8,
         reps=400,
         rng=0,
         workers=1,
     )
     scaled = found.at(shift=3)["bagging"].scaled
     assert (scaled.bias[-1], scaled.variance[-1]) == pytest.approx((3, 1 + 1 / 4), abs=0.25)
-    assert found.at(shift=0)["base"].bootstrap.verdict == "agrees"
+    assert found.at(shift=3)["bagging"].bootstrap.coverage[-1] < 0.4  # it cannot see the bias
+    assert found.at(shift=0)["bagging"].bootstrap.coverage[-1] == pytest.approx(0.8, abs=0.1)
     assert "Ellipsis" not in str(found.simulation)
 
 
@@ -318,7 +327,7 @@ X, Y = np.ones((8, 2)), np.ones(8)
     [
         ((X, Y), {}, "needs unlabelled rows"),
         ((X, Y, X[:0]), {}, "needs unlabelled rows"),
-        ((X, Y[:7], X), {}, r"same rows in each part of a data set, not \[8, 7\]"),
+        ((X, Y[:7], X), {}, "parts of a data set have 8, 7 rows"),
         ((X, Y, Y), {}, "has 1 columns, but X has 2"),
         ((X, Y, 3.0), {}, "three parts"),
         ((X, Y, X, Y), {}, "not 4 parts"),
@@ -349,3 +358,95 @@ def test_y_is_not_taken_for_an_option():
 def test_monomials_are_scikit_learns(columns, degree):
     rows = np.random.default_rng(0).normal(size=(7, columns))
     assert monomials(rows, degree) == pytest.approx(PolynomialFeatures(degree).fit_transform(rows))
+
+
+@pytest.mark.parametrize(
+    ("method", "variance"),
+    [
+        ("bagging", 7 / 12),
+        (SUBAGGING, 7 / 12),
+        ("dragging", 1 / 4 + 1 / 3 / 6),
+        (SUBDRAGGING, 11 / 36),
+    ],
+)
+def test_a_means_standard_error_is_that_of_eqs_5_and_7(method, variance):
+    found = [
+        apply(weighted_mean, method, line(np.random.default_rng(seed), 200), seed, se=True)["se"]
+        for seed in range(12)
+    ]
+    assert np.sqrt(200 * np.mean(np.square(found)) / variance) == pytest.approx(1, abs=0.06)
+
+
+def test_errors_keep_their_names_and_a_constant_has_none():
+    def three(x, y, rng):
+        return pd.Series({"y": y.mean(), "twice": 2 * y.mean(), "one": 1.0}).iloc[
+            rng.permutation(3)
+        ]
+
+    data = line(np.random.default_rng(0), 16)
+    ratio = LogLinearRatio(2, reference="pooled")
+    se = apply(three, "dragging", data, se=True, bags=80, ratio=ratio)["se"]
+    assert (se["twice"] / se["y"], se["one"]) == pytest.approx((2, 0))
+
+
+def test_bags_follow_the_calls_resampling_unless_a_method_has_its_own():
+    def facts(rows):
+        return len(rows), np.mean(np.diff(rows) % 40 == 1)
+
+    blocks = {"resampling": dragsim.Resampling(size=10, block=10, resamples=3)}
+    assert apply(facts, "bagging", np.arange(40), **blocks).tolist() == [10, 1]
+    assert apply(facts, SUBAGGING, np.arange(40), **blocks)[0] == 20
+    assert apply(np.mean, "bagging", np.ones(5), resampling=lambda rng, data: data + 1) == 2
+
+
+def test_two_samples_as_a_list_or_of_unequal_sizes():
+    a, b = np.ones(6), np.zeros(6)
+    assert apply(lambda two: two[0].mean() - two[1].mean(), "bagging", [a, b]) == 1
+    assert apply(lambda X, y: X.mean() - y.mean(), "bagging", [a, b]) == 1
+    apart = dragsim.Resampling(size=3, samples=(0, 1))
+    assert apply(
+        lambda X, y: (len(X), len(y)), "bagging", (a, b[:4]), resampling=apart
+    ).tolist() == [3, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"resampling": dragsim.Resampling(block=3)}, "only a size and replace for dragging"),
+        (
+            {"se": True, "methods": "bagging", "resampling": dragsim.Resampling(block=3)},
+            "no formula",
+        ),
+        ({"se": True, "methods": "bagging", "resampling": lambda rng, data: data}, "no formula"),
+        (
+            {"se": True, "methods": "bagging", "resampling": dragsim.Resampling(samples=(0, 1))},
+            "several",
+        ),
+        ({"se": True, "methods": "dragging-refit"}, "no formula"),
+        ({"se": True, "ratio": "kulsif"}, "only with"),
+        ({"se": True, "ratio": LogLinearRatio()}, "only with"),
+        ({"se": True, "bags": 100}, "at least 155"),
+        ({"bags": 5, "resampling": dragsim.Resampling(resamples=6)}, "only one of them"),
+        ({"methods": "bagging", "resampling": dragsim.Resampling(samples=(0, 0, 1))}, "third part"),
+    ],
+)
+def test_what_has_no_formula_or_cannot_be_drawn_is_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        dragsim.simulate(line, methods_for(weighted_mean, **options), 1, reps=2)
+
+
+def test_an_estimator_with_its_own_truth_is_refused():
+    methods = methods_for(lambda x, y: {"estimate": y.mean(), "truth": 1}, "bagging")
+    with pytest.raises(InputError, match=r"^estimator returns its own truth"):
+        dragsim.simulate(line, methods, 0, reps=2)
+
+
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_weights_do_not_depend_on_the_units(table, unit):
+    rows = np.random.default_rng(0).random((300, 2))
+    usual, extreme = (
+        weights_of((table(one[:100]), rows[:100, 0], table(one[100:])))
+        for one in (rows, unit * rows)
+    )
+    assert extreme == pytest.approx(usual, rel=1e-6)

@@ -12,9 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from dragsim import InputError, asymptotics, distribution, exact_curves
-from dragsim.simulation.asymptotics import laws
+from dragsim import InputError, Resampling, asymptotics, distribution, exact_curves
+from dragsim.simulation.asymptotics.gaps import Distance, law_check
+from dragsim.simulation.asymptotics.laws import ClaimedLaw, Values
 from dragsim.simulation.asymptotics.rates import Sizes, rate_check
+from dragsim.simulation.asymptotics.scalings import Rate
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = np.array([100.0, 400, 1600, 6400])
@@ -59,46 +61,46 @@ def test_the_rates_error_is_its_real_spread():
 )
 def test_a_claimed_rate_is_refuted_only_by_a_steady_drift(steps, verdict):
     sizes = Sizes(N, np.cumsum([0, *steps]) * np.log(4), np.full(4, 0.02), is_coarse=False)
-    assert rate_check(sizes, np.ones(4), "1").verdict == verdict
+    assert rate_check(sizes, sizes, Rate(0).scaling(N)).verdict == verdict
 
 
 def test_the_gap_by_hand():
     """If u is spread evenly below 1/2, then θ₁ = −√3/2 and θ₃ = √7/8."""
     x = (np.arange(1000) + 0.5) / 2000
-    distance, covers = laws.ClaimedLaw(stats.uniform.cdf).held_against(
-        x, 0.9, np.random.default_rng(0)
-    )
+    places = ClaimedLaw(stats.uniform.cdf).places(Values(x))
+    distance = places.distance(np.random.default_rng(0))
     assert distance.gap == pytest.approx(np.sqrt(3 / 4 + 7 / 64 - 4 / 1000), rel=1e-5)
-    assert covers == 0.9
+    assert places.covered(0.9).mean() == 0.9
 
 
 def test_a_true_law_with_atoms_gives_chi_squared():
     rng = np.random.default_rng(0)
     law = stats.binom(3, 0.3)
-    claim = laws.ClaimedLaw(law.cdf)
     found = []
     for _ in range(200):
         x, draws = law.rvs((2, 200), random_state=rng) * (0.1 + 0.2) / 0.3  # not quite whole
-        distances = (
-            claim.held_against(x, 0.95, rng)[0],
-            laws.distance_of_samples(x, np.round(draws), rng),
-        )
-        found.append([one.squares / one.chance for one in distances])
-    assert np.mean(found, axis=0) == pytest.approx([4, 4], abs=0.6)
+        claims = ClaimedLaw(law.cdf), ClaimedLaw(draws=np.sort(np.round(draws)))
+        found.append([one.places(Values(x)).distance(rng).chi_squared for one in claims])
+    of_law, of_draws = np.mean(found, axis=0)
+    assert of_law == pytest.approx(4, abs=0.6)
+    assert 2 < of_draws < 4  # the draws' own atoms are spread evenly, and add no noise
 
 
 @pytest.mark.parametrize(
     ("n", "gaps", "verdict"),
     [
-        (N, [9, 0.5, 0.3, 0.08], "agrees"),
+        (N, [9, 0.5, 0.02, 0.05], "agrees"),
+        (N, [9, 0.5, 0.08, 0.08], "undetermined"),  # each alone is within chance
         (N, [9, 0.5, 0.3, 0.36], "disagrees"),
         (N, [0.1, 0.5, 0.3, 0.34], "undetermined"),
         ([100, 200, 400], [0.5, 0.4, 0.41], "undetermined"),  # 0.7 has become √0.7
     ],
 )
 def test_a_limit_is_refuted_only_by_a_gap_that_is_not_closing(n, gaps, verdict):
-    distances = [laws.Distance(gap**2 + 4 / 2000, 1 / 2000) for gap in gaps]
-    assert laws.law_check("It", np.array(n), distances).verdict == verdict
+    distances = [
+        Distance(np.array([np.sqrt(gap**2 + 4 / 2000), 0, 0, 0]), 1 / 2000) for gap in gaps
+    ]
+    assert law_check("It", np.array(n), distances).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -189,10 +191,14 @@ def test_a_resample_keeps_rows_together_and_unlabelled_rows_as_they_are(frame):
 
     def facts(data, rng, n, unused=3):
         X, y, U = map(np.asarray, data)
-        return [np.abs(X[:, 0] - y).max(), np.abs(U.ravel() - np.arange(14)).max(), len(set(y)) / n]
+        seen.append(
+            [np.abs(X[:, 0] - y).max(), np.abs(U.ravel() - np.arange(14)).max(), len(set(y)) / n]
+        )
+        return 0.0
 
-    found = asymptotics(draw, facts, [0, 0, 0], bootstrap=True, **SMALL).simulation.at(n=40)
-    assert found["facts (resampled)"].bias == pytest.approx([0, 0, 1 - (39 / 40) ** 40], abs=0.03)
+    seen = []
+    asymptotics(draw, facts, 0, bootstrap=Resampling(samples=(0, 0, None)), **SMALL | {"reps": 30})
+    assert np.mean(seen[-1000:], axis=0) == pytest.approx([0, 0, 0.645], abs=0.02)
 
 
 def test_each_component_has_its_own_claim():
@@ -218,7 +224,7 @@ def test_each_component_has_its_own_claim():
 
 AWKWARD = {
     "exact": (lambda z: 0 * z, "There is no rate: at n = 6,400 its error was exactly 0"),
-    "constant": (lambda z: 0 * z + 1, "the errors do not shrink: the rate is 0.000"),
+    "constant": (lambda z: 0 * z + 1, "the errors do not shrink beyond chance: the rate is 0.000"),
     "lattice": (lambda z, n: np.round(z * np.sqrt(n)) / np.sqrt(n), "take few values"),
     "no moments": (lambda z, n: 1 / z / n, "may have no variance"),
     "failing": (lambda z: np.where(z > 0, np.nan, z), "It gave no estimate in up to 5"),
@@ -257,12 +263,6 @@ def test_awkward_estimates_get_a_true_sentence_in_every_format():
         ({"n": [10, 20, 39]}, "span a factor of 4"),
         ({"limit": stats.norm()}, "limit needs the `rate`"),
         ({"draw": lambda rng: 1}, "draw must take n"),
-        ({"draw": lambda rng, n: 1.0, "bootstrap": True}, "bootstrap needs rows"),
-        (
-            {"draw": lambda rng, n: (np.ones(n), np.ones(3)), "bootstrap": True},
-            "the same rows in each",
-        ),
-        ({"draw": lambda rng, n: (np.ones(n),) * 3, "bootstrap": True}, "cannot tell whether"),
         ({"grid": {"n": [5]}}, "argument of its own"),
         ({"rate": {"maen": 1}}, "Did you mean 'mean'"),
         ({"rate": -0.5}, "at least 0"),
@@ -271,13 +271,12 @@ def test_awkward_estimates_get_a_true_sentence_in_every_format():
         ({"rate": 1, "limit": [0, 1]}, "at least 100 draws"),
         ({"rate": 1, "limit": stats.norm(0, -1)}, "must rise from 0 to 1"),
         ({"rate": 1, "limit": lambda b: 1}, "limit cannot be called"),
-        ({"truth": None}, "truth is needed"),
     ],
 )
 def test_bad_input_ends_a_long_run_at_once(options, message):
     study = {"draw": lambda rng, n: rng.normal(size=n), "methods": np.mean, "truth": 0}
     with pytest.raises(InputError, match=message):
-        asymptotics(**study | SMALL | {"reps": 10**7} | options)
+        asymptotics(**study | SMALL | {"reps": 10**5} | options)
 
 
 def test_a_limit_by_component_is_matched_by_name():

@@ -1,0 +1,1 @@
+"""The tables, sentences and figures of `asymptotics`."""
