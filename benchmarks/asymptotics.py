@@ -1,20 +1,23 @@
 """How often `asymptotics` is right about estimators whose rates and limits are known.
 
-Run it from this folder:  python asymptotics.py [verdicts] [speed] [--seeds COUNT]
+Run it from this folder:  python asymptotics.py [SECTION ...] [--seeds COUNT]
 """
 
 import argparse
+import time
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy import stats
-from timing import best_times, report
+from timing import best_times, report, size
 
 import dragsim
 
 PHI = stats.norm.pdf(0)
+REPS = size(2000, 100)
 
 
 @dataclass
@@ -164,6 +167,7 @@ def claims(known, seed):
         rate={"true": known.rate, "false": rate},
         limit={"true": known.limit, "false": limit},
         batch=100,
+        reps=REPS,
         rng=seed,
         workers=1,
     )
@@ -175,7 +179,7 @@ def verdicts(seeds):
     ratios = []
     print("estimator: rate; error over spread | normal | true rate | true limit | false claim")
     for name, known in KNOWN.items():
-        runs = [claims(known, seed) for seed in range(seeds)]
+        runs = Parallel(-1)(delayed(claims)(known, seed) for seed in range(seeds))
         rates = np.array([(one.rate, one.rate_se) for one, _ in runs])
         spread = np.nan if known.is_discrete else rates[:, 0].std(ddof=1)
         ratio = np.sqrt(np.mean(rates[:, 1] ** 2)) / spread
@@ -205,9 +209,10 @@ def verdicts(seeds):
     report(
         "% of false claims that agree",
         100 * false["agrees"] / false.total(),
-        at_most=5,
+        at_most=2,
         detail=f"{false}",
     )
+    report("% of true claims that agree", 100 * true["agrees"] / true.total(), at_least=70)
     detail = f"from {min(ratios):.2f} to {max(ratios):.2f}"
     report(
         "rate_se over the real spread: largest gap",
@@ -217,16 +222,185 @@ def verdicts(seeds):
     )
 
 
+# Studentised errors, tests and joint limits. Each study gives a check for each of its methods,
+# whose claim is false if its name begins with "false".
+
+
+def studentised(**run):
+    def with_se(factor):
+        return lambda x, n: {"estimate": mean(x), "se": factor * x.std(axis=1, ddof=1) / np.sqrt(n)}
+
+    methods = {"t statistic": with_se(1), "false: an s.e. 12% too small": with_se(0.88)}
+    found = dragsim.asymptotics(sample("exponential"), methods, 1, **run)
+    return {name: found[name].studentised for name in found}
+
+
+def sandwich_errors(**run):
+    def draw(rng, size, n):
+        x = rng.normal(size=(size, n))
+        return x, np.sqrt(1 + x**2) * rng.normal(size=(size, n))
+
+    def slope(data, *, robust):
+        x, y = data
+        b = mean(x * y) / mean(x * x)
+        squares = (y - b[:, None] * x) ** 2
+        variance = mean(squares * x * x) / mean(x * x) if robust else mean(squares)
+        return {"estimate": b, "se": np.sqrt(variance / np.sum(x * x, axis=1))}
+
+    methods = {
+        "White's s.e.": lambda data: slope(data, robust=True),
+        "false: the classical s.e.": lambda data: slope(data, robust=False),
+    }
+    found = dragsim.asymptotics(draw, methods, 0, **run)
+    return {name: found[name].studentised for name in found}
+
+
+class HalfChiSquared:
+    def cdf(self, x):
+        return (x >= 0) * (1 + stats.chi2.cdf(x, 1)) / 2
+
+
+def tests(**run):
+    def ratio(mean, n):
+        return 2 * n * (mean - 1 - np.log(mean))
+
+    def on_the_boundary(mean, n):
+        return ratio(mean, n) * (mean > 1)
+
+    claims = {
+        "Wilks": (ratio, stats.chi2(1)),
+        "false: 1.166·χ²": (lambda mean, n: 1.166 * ratio(mean, n), stats.chi2(1)),
+        "Wilks on a boundary": (on_the_boundary, HalfChiSquared()),
+        "false: χ² on a boundary": (on_the_boundary, stats.chi2(1)),
+        "a p-value": (lambda mean, n: {"p_value": stats.chi2.sf(ratio(mean, n), 1)}, None),
+        "false: a p-value of χ²₂": (
+            lambda mean, n: {"p_value": stats.chi2.sf(ratio(mean, n), 2)},
+            None,
+        ),
+    }
+    found = dragsim.asymptotics(
+        lambda rng, size, n: rng.gamma(n, 1 / n, size),
+        {name: method for name, (method, _) in claims.items()},
+        None,
+        limit={name: limit for name, (_, limit) in claims.items()},
+        **run,
+    )
+    return {name: found[name].claimed_limit for name in found}
+
+
+def pearson(**run):
+    found = dragsim.asymptotics(
+        lambda rng, size, n: rng.multinomial(n, np.full(5, 0.2), size),
+        {"Pearson's χ²": lambda counts, n: np.sum((counts - n / 5) ** 2, axis=1) / (n / 5)},
+        None,
+        limit=stats.chi2(4),
+        **run,
+    )
+    return {name: found[name].claimed_limit for name in found}
+
+
+def joint(**run):
+    def two_means(rng, size, n):
+        """Of exponentials that share a part, with the correlation 0.7."""
+        shared, *own = rng.gamma(n * np.array([[0.7], [0.3], [0.3]]), 1 / n, (3, size))
+        return (shared + own).T
+
+    def with_correlation(r):
+        return stats.multivariate_normal([0, 0], [[1, r], [r, 1]])
+
+    limits = {
+        "two means": with_correlation(0.7),
+        "the same, by draws": with_correlation(0.7).rvs(5000, random_state=run["rng"]),
+        "false: a correlation of 0.5": with_correlation(0.5),
+    }
+    found = dragsim.asymptotics(
+        two_means, dict.fromkeys(limits, np.array), [1, 1], rate=1 / 2, limit=limits, **run
+    )
+    return found.joint
+
+
+def shares(**run):
+    p = np.full(6, 1 / 6)
+    singular = np.diag(p) - np.outer(p, p)
+    limits = {
+        "six shares": stats.multivariate_normal(cov=singular, allow_singular=True),
+        "false: independent shares": stats.multivariate_normal(cov=np.diag(p - p**2)),
+    }
+    found = dragsim.asymptotics(
+        lambda rng, size, n: rng.multinomial(n, p, size) / n,
+        dict.fromkeys(limits, np.array),
+        p,
+        rate=1 / 2,
+        limit=limits,
+        **run,
+    )
+    return found.joint
+
+
+def trend(**run):
+    def fitted(rng, size, n):
+        design = np.c_[np.ones(n), np.arange(1, n + 1)]
+        return rng.uniform(-(3**0.5), 3**0.5, (size, n)) @ np.linalg.pinv(design).T
+
+    limit = stats.multivariate_normal(cov=[[4, -6], [-6, 12]])
+    methods = {"a line in time": np.array}
+    return dragsim.asymptotics(
+        fitted, methods, [0, 0], rate=[1 / 2, 3 / 2], limit=limit, **run
+    ).joint
+
+
+def further(seeds):
+    totals = {False: Counter(), True: Counter()}
+    for study in (studentised, sandwich_errors, tests, pearson, joint, shares, trend):
+        options = {"batch": 100, "reps": REPS, "workers": 1}
+        runs = Parallel(-1)(delayed(study)(rng=seed, **options) for seed in range(seeds))
+        for name in runs[0]:
+            found = Counter(run[name].verdict for run in runs)
+            totals[name.startswith("false")] += found
+            print(f"{name}: {dict(found)}", flush=True)
+    true, false = totals[False], totals[True]
+    share = 100 * true["disagrees"] / true.total()
+    report("% of true claims that disagree", share, at_most=1, detail=f"{true}")
+    share = 100 * false["agrees"] / false.total()
+    report("% of false claims that agree", share, at_most=2, detail=f"{false}")
+
+
+def edgeworth(seeds):
+    def gap_rate(seed):
+        found = dragsim.asymptotics(
+            lambda rng, size, n: rng.gamma(n, 1 / n, size),
+            np.array,
+            1,
+            n=[10, 40, 160, 640],
+            rate=1 / 2,
+            limit=N(),
+            reps=100 * REPS,
+            batch=10_000,
+            rng=seed,
+            workers=1,
+        )
+        return found["array"].claimed_limit.gap_rate
+
+    rates = np.array([gap_rate(seed) for seed in range(seeds)])
+    detail = f"from {rates.min():.3f} to {rates.max():.3f}"
+    report(
+        "a skewed mean's gap_rate, off 1/2 by",
+        np.abs(rates - 0.5).max(),
+        at_most=0.1,
+        detail=detail,
+    )
+
+
 def speed(_seeds):
     def draw(rng, n):
         return rng.normal(size=n)
 
-    options = {"reps": 2000, "rng": 0, "workers": 1}
+    options = {"reps": REPS, "rng": 0, "workers": 1}
     claim = {"rate": 1 / 2, "limit": N(0, np.sqrt(np.pi / 2))}
     ours, alone = best_times(
         lambda: str(dragsim.asymptotics(draw, np.median, 0, **claim, **options)),
         lambda: dragsim.simulate(draw, np.median, 0, grid={"n": [100, 400, 1600, 6400]}, **options),
-        repeats=9,
+        repeats=size(9, 1),
     )
     report(
         "what the analysis adds to the simulation",
@@ -234,12 +408,25 @@ def speed(_seeds):
         at_most=0.1,
         detail=f"{alone:.2f} s",
     )
+    start = time.perf_counter()
+    dragsim.asymptotics(
+        lambda rng, size, n: rng.normal(size=(size, 30)),
+        np.array,
+        np.zeros(30),
+        rate=0,
+        limit=stats.multivariate_normal(np.zeros(30)),
+        batch=REPS,
+        **options,
+    )
+    report("seconds for a joint claim on 30 components", time.perf_counter() - start, at_most=5)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("sections", nargs="*", default=["verdicts", "speed"])
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument(
+        "sections", nargs="*", default=["verdicts", "further", "edgeworth", "speed"]
+    )
+    parser.add_argument("--seeds", type=int, default=size(20, 2))
     arguments = parser.parse_args()
     for section in arguments.sections:
         globals()[section](arguments.seeds)

@@ -1,9 +1,15 @@
 """Timing and memory helpers for the benchmarks, which report ratios within one run."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
+
+
+def size(full, tiny):
+    """Return the `tiny` value where the scripts are run only to see that they still work."""
+    return tiny if os.environ.get("DRAGSIM_TINY_BENCHMARKS") else full
 
 
 def best_times(*jobs, repeats=5):

@@ -101,8 +101,12 @@ class Loop:
             rng.bit_generator.state = before
         return None
 
+    @cached_property
+    def _sources(self) -> list[Any]:
+        return [np.array(self._parts[key], order="C") for key in self._drawn]
+
     def _in_one_call(self, rows: Sequence[Indices]) -> Floats | None:
-        sources = [np.array(self._parts[key], order="C") for key in self._drawn]
+        sources = self._sources
         by_part = tuple(np.ascontiguousarray(rows[sample]) for sample in self._drawn.values())
         resample = [one.take(own[0], axis=0) for one, own in zip(sources, by_part, strict=True)]
         arguments = self._arguments(self._parts | dict(zip(self._drawn, resample, strict=True)))

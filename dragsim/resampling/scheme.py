@@ -193,6 +193,6 @@ class Draws:
 
     def __str__(self) -> str:
         n, m = self.lengths[0], self.sizes[0]
-        words = f"{m:,} of {n:,} rows" if m != n else "all rows"
+        words = f"{m:,} of {n:,} rows" if m != n else f"{n:,} rows"
         words += " with replacement" if self.replace else " without replacement"
         return words + (f", in circular blocks of {self.block:,}" if self.block > 1 else "")

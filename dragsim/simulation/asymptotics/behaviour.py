@@ -281,7 +281,7 @@ def _on_the_rate(sizes: Sizes, spreads: Sizes, is_biased: bool) -> list[str]:
     over = f"Over {sizes_in_words(sizes.n[-LARGEST:])}"
     if is_within_chance(slope, se):
         words = [
-            f"{over}, the errors do not shrink beyond chance: the rate is {-slope:z.3f} ± {se:.3f}."
+            f"{over}, the errors do not measurably shrink: the rate is {-slope:z.3f} ± {se:.3f}."
         ]
     else:
         verb = "shrink" if slope < 0 else "grow"

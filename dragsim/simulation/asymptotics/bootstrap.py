@@ -93,8 +93,10 @@ class Bootstrap:
             how = "by your own function" + ("" if name == "own" else f", {name}")
             return cls(wrapped, scheme, resizes=False, words=f"{count:,} resamples, {how}")
         draws = [next(iter(wrapped.values())).draws(first(k)) for k in range(sizes)]
-        where = f"at n = {study.settings[sizes - 1]['n']:,}, each has"
-        words = ", ".join(filter(None, [f"{count:,} resamples; {where} {draws[-1]}", str(samples)]))
+        where = f"At n = {study.settings[sizes - 1]['n']:,}, each draws"
+        words = ", ".join(
+            filter(None, [f"{count:,} resamples of a data set. {where} {draws[-1]}", str(samples)])
+        )
         return cls(wrapped, scheme, any(one.share != 1 for one in draws), words)
 
     @staticmethod

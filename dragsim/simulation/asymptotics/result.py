@@ -172,10 +172,10 @@ class Asymptotics(ByMethod[Behaviour]):
         if len(texts) < 2:
             return "".join(f"Errors are scaled by {text}." for text in texts)
         parts = (
-            f"{text}, for {' and '.join(cases[:3])}{' and others' * (len(cases) > 3)}"
+            f"{text} ({'; '.join(cases[:3])}{'; …' if len(cases) > 3 else ''})"
             for text, cases in texts.items()
         )
-        return f"Errors are scaled by {'; by '.join(parts)}."
+        return f"Errors are scaled by {', and by '.join(parts)}."
 
     @cached_property
     def varying(self) -> list[str]:

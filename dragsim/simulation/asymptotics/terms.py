@@ -72,7 +72,10 @@ def enriched(ladder: Ladder, found: Mapping[str, Sequence[Behaviour]]) -> Iterat
 
 def usual(cells: Cells) -> list[str]:
     """Return the metrics of the usual table that some method allows."""
-    return [name for name in (*_USUAL, *REJECTIONS) if next(cells.of([name]), None)]
+    tests, estimates = (
+        [name for name in names if next(cells.of([name]), None)] for names in (REJECTIONS, _USUAL)
+    )
+    return tests or estimates
 
 
 def meanings(metrics: Sequence[str], level: float, scaling: str) -> list[Caveat]:

@@ -166,7 +166,7 @@ def test_each_component_has_its_rate_and_a_singular_limit_skips_what_is_constant
     found = asymptotics(normal, three, [0, 0, 0], rate=[1 / 2, 1 / 2, 3 / 2], limit=law, **FAST)
     assert found.joint["three"].verdict == found["three", 2].claimed_rate.verdict == "agrees"
     assert "holds constant: the difference of components 0 and 1" in found.joint["three"].sentence
-    assert r"$n^{3/2}$, for three, component 2" in visible(found.to_latex())
+    assert r"$n^{3/2}$ (three, component 2)" in visible(found.to_latex())
     line = found.plot(x="component", metric="variance").axes[0].containers[0][0]
     assert line.get_ydata() == pytest.approx([1, 1 / 81, 1], rel=0.1)
 

@@ -224,7 +224,7 @@ def test_each_component_has_its_own_claim():
 
 AWKWARD = {
     "exact": (lambda z: 0 * z, "There is no rate: at n = 6,400 its error was exactly 0"),
-    "constant": (lambda z: 0 * z + 1, "the errors do not shrink beyond chance: the rate is 0.000"),
+    "constant": (lambda z: 0 * z + 1, "the errors do not measurably shrink: the rate is 0.000"),
     "lattice": (lambda z, n: np.round(z * np.sqrt(n)) / np.sqrt(n), "take few values"),
     "no moments": (lambda z, n: 1 / z / n, "may have no variance"),
     "failing": (lambda z: np.where(z > 0, np.nan, z), "It gave no estimate in up to 5"),

@@ -35,7 +35,7 @@ _MOST_SIZES = 5  # that get a panel
 _SHARES = np.linspace(0.01, 0.99, 50)
 _BINS = 40
 _LEAST_ATOM = 0.015  # of a limit, to be drawn as a spike
-_LEAST_OWN_ATOM = 0.2  # of the simulated values alone; a fine lattice is left to the bars
+_LEAST_OWN_ATOM = 0.1  # of the simulated values alone; a fine lattice is left to the bars
 _LIMIT = "#D55E00"
 _POINTS = Look(DARK, line=None, marker="o")
 
@@ -139,11 +139,11 @@ def _bootstrap_panel(check: Check, n: Floats, x: Axis, level: float) -> Panel:
             beside(n, 1, 2), check.percentile_coverage, percentile, check.percentile_coverage_se
         ),
     ]
-    gap = "" if np.isnan(check.gap[-1]) else f"gap {check.gap[-1]:.2f}: "
+    gap = "" if np.isnan(check.gap[-1]) else f", gap {check.gap[-1]:.2f}"
     y = Axis(
         f"coverage, of {100 * level:g}%", reaches=[1, 2 * level - 1], group="covers", always=True
     )
-    return Panel(marks, x, y, f"bootstrap\n{gap}{check.verdict}")
+    return Panel(marks, x, y, f"bootstrap{gap}\n{check.verdict}")
 
 
 def _quantile_panels(one: LawComparison, n: Sequence[int], shown: Indices) -> Iterator[Panel]:

@@ -31,8 +31,8 @@ _CHECKS = {
     "bootstrap": "bootstrap",
 }
 _COVERAGES = {
-    "coverage": "own",
-    "claim_coverage": "claim",
+    "coverage": "method's",
+    "claim_coverage": "claim's",
     "basic_coverage": "basic",
     "percentile_coverage": "percentile",
 }
@@ -245,8 +245,11 @@ class AsymptoticsView(View[Asymptotics]):
     def notes(self) -> list[str]:
         found = self.result
         cases = found.cases
-        # Of many cases, only those get their sentences in which a claim did not simply agree.
-        told = cases if len(cases) <= _MOST_IN_FULL else [one for one in cases if _is_in_doubt(one)]
+        told = cases
+        if (
+            len(cases) > _MOST_IN_FULL
+        ):  # many settings are left to `at`, and many components cannot be
+            told = [] if found.varying else list(filter(_is_in_doubt, cases))
         notes = [
             f"{found.case_in_words(one)}: {' '.join(one.found.sentences)}"
             for one in told[:_MOST_IN_FULL]
@@ -268,13 +271,13 @@ class AsymptoticsView(View[Asymptotics]):
     def _meanings(self) -> list[str]:
         """Explain the headings to a reader who has only the table."""
         texts = [
-            "A gap is the distance between two laws by Neyman's smooth test, and 0 if they are the "
-            'same. "Agrees" means only that so many replications see no difference, for this '
-            "distribution of the data."
+            "A gap is the distance between two laws by Neyman's smooth test. A claim agrees if so "
+            "many replications see no difference, for this distribution of the data; that is no "
+            "proof."
         ]
         if not self._are_tests:
             texts.append(
-                "A rate r means that the errors, or their spread, shrink like n to the −r."
+                "A rate r means that the errors, or their spread, shrink like n to the power −r."
             )
         if "studentised" in self._checks:
             texts.append("Studentised errors are divided by the method's own standard errors.")
