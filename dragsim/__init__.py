@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from dragsim.theory.limit.rules.paper import g_bagged as g_bagged
     from dragsim.theory.limit.sweep import Sweep as Sweep
     from dragsim.theory.limit.sweep import sweep_curves as sweep_curves
+    from dragsim.theory.sandwich.result import Sandwich as Sandwich
+    from dragsim.theory.sandwich.sandwich import sandwich as sandwich
     from dragsim.theory.selection.curves import selection_curves as selection_curves
     from dragsim.theory.selection.problem import Problem as Problem
     from dragsim.theory.selection.result import SelectionCurves as SelectionCurves
@@ -83,6 +85,8 @@ _HOMES = {
     "simulate": "simulation.simulate",
     "asymptotics": "simulation.asymptotics.asymptotics",
     "Asymptotics": "simulation.asymptotics.result",
+    "sandwich": "theory.sandwich.sandwich",
+    "Sandwich": "theory.sandwich.result",
     "Resampling": "resampling.scheme",
     "summarise": "simulation.summarise",
     "Simulation": "simulation.results.result",

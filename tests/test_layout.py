@@ -30,6 +30,7 @@ LAYERS = [
     "estimators.blending",
     "estimators.ratios",
     "estimators.models",
+    "theory.sandwich",
     "theory.selection",
     "theory.finite",
     "theory.limit.views",
