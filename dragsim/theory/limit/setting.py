@@ -34,6 +34,13 @@ MAX_SWEEP_POINTS = 250_000
 _RECORDED = ("rho", "c", "x", "bags", "bag_fraction", "rule", "test_se", "replace", "corr")
 
 
+def _only(rho: Any) -> Any:
+    """Unpack the ρ of a sandwich with one parameter, which has the form of its start."""
+    values = list(rho.values()) if isinstance(rho, dict) else rho
+    is_one = isinstance(rho, dict) or getattr(rho, "ndim", 0) == 1
+    return next(iter(values)) if is_one and len(values) == 1 else rho
+
+
 @dataclass(frozen=True)
 class Setting:
     """A call's checked parameters of the limit experiment, and the methods that it compares."""
@@ -53,7 +60,7 @@ class Setting:
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
-            "rho": checks.real("rho", self.rho, above=0, at_most=1e6),
+            "rho": checks.real("rho", _only(self.rho), above=0, at_most=1e6),
             "x": checks.real("x", self.x, at_least=-1e100, at_most=1e100),
             "corr": checks.real("corr", self.corr, at_least=-1, at_most=1),
         }
