@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import stats
+from scipy import special, stats
 from scipy.signal import lfilter
-from scipy.special import expit, ndtr
 from timing import report, size
 
 import dragsim
@@ -32,6 +31,10 @@ class Known(NamedTuple):
     outcome: Any = None
     estimator: Any = None
     jumps: bool = False
+
+
+def expit(eta):
+    return special.expit(eta)  # which cannot be pickled under a name of this script
 
 
 def rows(law, *parameters):
@@ -168,7 +171,7 @@ KNOWN = {
         theta=[-0.44260, 0.83449],
         V1=[5.35145, 10.96165],
         V2=[3.44019, 4.00224],
-        **given(NORMAL, lambda rng, x: 1.0 * (rng.random(len(x)) < ndtr(x**2 + x - 1))),
+        **given(NORMAL, lambda rng, x: 1.0 * (rng.random(len(x)) < special.ndtr(x**2 + x - 1))),
         estimator=glm(expit, lambda mu: mu * (1 - mu)),
     ),
     "Poisson": Known(
@@ -272,6 +275,7 @@ NO_SANDWICH = {
     "AR(1) at 0.03": (location, lambda rng, n: lfilter([1], [1, -0.03], rng.normal(size=n)), 0),
     "each row twice, far apart": (location, lambda rng, n: np.tile(rng.normal(size=n // 2), 2), 0),
     "centred rows": (location, lambda rng, n: stats.zscore(rng.normal(size=n)), 1),
+    "a mean inside the score": (lambda theta, x: (x - x.mean()) ** 3 - theta, NORMAL, 0),
     "Cauchy mean": (location, rows("standard_cauchy"), 0),
     "t(2) mean": (location, rows("standard_t", 2), 0),
 }

@@ -1,7 +1,10 @@
-"""All that only the stores of earlier releases need. docs/api.md lists the formats.
+"""All that only the stores of earlier releases need.
 
-Those stores are filed by digests that are no longer made, so this module works them out. What
-fits is then filed anew, beside the old files, which stay as they are.
+Stores of `simulate` and `selection` have format 3, and those of `study` and `finite` format 2.
+Earlier ones are filed by digests that are no longer made, so this module works them out. What fits
+is then filed anew, beside the old files, which stay as they are. A level that had its seed from
+its code keeps that seed in that store. Outputs of dragsim's own wrappers are taken over once a
+replay of one in ten agrees.
 """
 
 import functools

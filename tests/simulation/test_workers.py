@@ -205,6 +205,17 @@ def test_an_unguarded_script_reaches_the_workers_whole_with_the_core_alone(pytho
     assert ended.stdout == python("script.py", "1").stdout != ""
 
 
+def test_a_special_function_reaches_the_workers_by_its_own_module(python):
+    script = """
+import multiprocessing
+from scipy.special import expit
+import dragsim
+print(dragsim.simulate(lambda rng: 0.0, {"m": lambda x: expit(x)}, 0, workers=2)["m"].bias)
+"""
+    done = python("-c", script)
+    assert (done.stdout, done.stderr) == ("0.5\n", "")
+
+
 def test_a_library_with_threads_does_not_hang():
     import polars as pl
 

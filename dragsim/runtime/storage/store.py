@@ -18,7 +18,7 @@ from typing import Any
 from dragsim.runtime.errors import InputValueError, warn
 from dragsim.runtime.files import PathLike, check_writable, write_atomic
 
-FORMAT_VERSIONS = (1, 2, 3)  # those that can be read; docs/api.md says how they differ
+FORMAT_VERSIONS = (1, 2, 3)  # those that can be read; migrations.py says how they differ
 
 
 def _checksum(name: str, value: Any) -> str:

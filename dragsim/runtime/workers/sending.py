@@ -1,5 +1,7 @@
 """Pickle a user's work so that a fresh process does just what this one would."""
 
+import pkgutil
+import numpy as np
 import copyreg
 import functools
 import io
@@ -102,6 +104,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         for number, generator in enumerate(GLOBAL_GENERATORS):
             if value is generator:  # a copy would give every worker the same numbers
                 return _global_generator, (number,)
+        if isinstance(value, np.ufunc):  # pickle would take the first module that has its name
+            for module in ("numpy", "scipy.special"):
+                if getattr(sys.modules.get(module), value.__name__, None) is value:
+                    return pkgutil.resolve_name, (f"{module}:{value.__name__}",)
         if type(value) is _CACHED and _is_users_function(value.__wrapped__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if _is_users_function(value):
