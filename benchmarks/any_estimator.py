@@ -13,7 +13,7 @@ from pathlib import Path
 import numba
 import numpy as np
 from scipy import stats
-from timing import best_times, report
+from timing import best_times, report, size
 
 import dragsim
 from dragsim.learn import LogLinearRatio, methods_for
@@ -213,7 +213,9 @@ def plain_loop(reps, *, at_once):
             np.mean([dot_slope(x[rows], y[rows]) for rows in bags])
 
 
-def speed(reps=200):
+def speed():
+    reps = size(200, 2)
+
     def ours(estimator):
         methods = methods_for(estimator, ["bagging", "dragging"])
         return dragsim.simulate(line, methods, 2, grid={"n": [400]}, reps=reps, rng=0, workers=1)
@@ -240,7 +242,7 @@ def memory():
     rng = np.random.default_rng(0)
     data = line(rng, 400)
     peaks = []
-    for bags in (1000, 1000, 100_000):
+    for bags in (1000, 1000, size(100_000, 10)):
         tracemalloc.start()
         methods_for(dot_slope, "dragging", bags=bags)["dragging"](data, rng=rng)
         peaks.append(tracemalloc.get_traced_memory()[1])

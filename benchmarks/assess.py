@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.linear_model import LinearRegression
 from tables import TUNED_ON, Case
-from timing import best_times, peak_memory, report, run_python
+from timing import best_times, peak_memory, report, run_python, size
 
 from dragsim import DragsimWarning, simulate
 from dragsim.data.gathering import gathered
@@ -24,7 +24,7 @@ from dragsim.learn import assess, infer
 from dragsim.theory.finite.designs import population
 
 TXHOUSING = Case("ggplot2", "txhousing", "median", "", "-median")
-SEED, RUNS = 2026, 100  # not the seed on which the intervals were designed
+SEED, RUNS = 2026, size(100, 2)  # not the seed on which the intervals were designed
 
 
 def write(path, unlabeled):
@@ -37,8 +37,8 @@ def write(path, unlabeled):
 def speed():
     with tempfile.TemporaryDirectory() as folder:
         for name, unlabeled in (("small.csv", 20_000), ("large.csv", 200_000)):
-            write(Path(folder, name), unlabeled)
-        command = ("-m", "dragsim", "assess", "--target", "y", "--quiet")
+            write(Path(folder, name), size(unlabeled, 10))
+        command = ("-m", "dragsim", "assess", "--target", "y", "--quiet", *size((), ("--help",)))
         reading = "import sklearn, pandas; pandas.read_csv('small.csv')"
         small, baseline, large = best_times(
             lambda: run_python(*command, "small.csv", cwd=folder),
@@ -67,8 +67,16 @@ def interval(rows):
 
 
 def accuracy():
-    grid = {"design": ["uniform", "gaussian"], "rho": [0.3, 0.8]}
-    result = simulate(draw_design, interval, lambda rho: rho, grid=grid, reps=RUNS, rng=SEED)
+    grid = {"design": ["uniform", "gaussian"], "rho": size([0.3, 0.8], [0.3])}
+    result = simulate(
+        draw_design,
+        interval,
+        lambda rho: rho,
+        grid=grid,
+        reps=RUNS,
+        rng=SEED,
+        workers=size(None, 1),
+    )
     for row in result.to_pandas().itertuples():
         report(f"{row.design}, ρ = {row.rho}: error of the mean", abs(row.bias), at_most=0.05)
         report(f"{row.design}, ρ = {row.rho}: coverage", row.coverage, at_least=0.9)
@@ -85,7 +93,14 @@ def accuracy():
             assess(X[:100, 1:], X[:100, 0], X[100:, 1:], bags=2).gain
         ),
     }
-    result = simulate(lambda rng: rng.normal(size=(1100, 9)), claims, 0, reps=RUNS, rng=SEED)
+    result = simulate(
+        lambda rng: rng.normal(size=(1100, 9)),
+        claims,
+        0,
+        reps=RUNS,
+        rng=SEED,
+        workers=size(None, 1),
+    )
     for name in result:
         report(name, result[name].bias, at_most=0.05)
 
@@ -127,8 +142,8 @@ def promise(case, run):
 
 
 def delivery():
-    for case in [TXHOUSING, *TUNED_ON[:3]]:
-        runs = Parallel(2)(delayed(promise)(case, run) for run in range(RUNS))
+    for case in [TXHOUSING, *TUNED_ON[:3]][size(0, -1) :]:
+        runs = Parallel(size(2, 1))(delayed(promise)(case, run) for run in range(RUNS))
         rows = pd.DataFrame([row for run in runs for row in run])
         errors = rows.groupby("name")[["error", "plain"]].transform("mean")
         rows["delivered"] = errors["error"] / errors["plain"]

@@ -8,12 +8,13 @@ import itertools
 import numpy as np
 import pandas as pd
 from scipy import stats
+from timing import size
 
 import dragsim
 
-METHODS = [("bagging", 1.0), ("dragging", 0.8), ("dragging", 0.3)]
-CORRELATIONS = [0.3, 0.5, 0.7, 0.9, 1.0]
-THRESHOLDS = [0.5, 1.0, 1.5, 1.96, 3.0]
+METHODS = [("bagging", 1.0), ("dragging", 0.8), ("dragging", 0.3)][: size(None, 1)]
+CORRELATIONS = [0.3, 0.5, 0.7, 0.9, 1.0][size(0, -1) :]
+THRESHOLDS = [0.5, 1.0, 1.5, 1.96, 3.0][: size(None, 1)]
 
 if __name__ == "__main__":
     rows = []

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 from scipy import stats
 from scipy.integrate import quad
-from timing import best_times, interrupt_delay, peak_memory, report, run_python
+from timing import best_times, interrupt_delay, peak_memory, report, run_python, size
 
 import dragsim
 
 RHO, C, A = 0.8, 1.96, 3.7
-B = np.linspace(0, 5, 101)
+B = np.linspace(0, 5, size(101, 2))
 ROOT_2PI = math.sqrt(2 * math.pi)
 # For z > c: where each piece starts and ends, its intercept and its slope.
 PIECES = {
@@ -66,28 +66,32 @@ def quadrature(rule):
 def exact():
     own = dragsim.Rule(lambda z, c: z * (np.abs(z) > c), name="a user's hard")
     for rule, twin, target in [*((name, name, 150) for name in PIECES), (own, "hard", 10)]:
-        curves = dragsim.exact_curves(rule=rule)
+        curves = dragsim.exact_curves(b=B, rule=rule)
         found = [[curves[name].bias, curves[name].mse] for name in curves]
         np.testing.assert_allclose(found, quadrature(twin), atol=1e-11)
         plain, ours = best_times(
             partial(quadrature, twin),
-            lambda rule=rule: [dragsim.exact_curves(rule=rule) for _ in range(20)],
+            lambda rule=rule: [dragsim.exact_curves(rule=rule) for _ in range(size(20, 1))],
         )
         name = f"exact, {getattr(rule, 'name', rule)} rule, speed over quad"
         report(name, 20 * plain / ours, at_least=target, detail=f"{50 * ours:.2f} ms")
 
-    for options in ({}, {"rule": "scad"}, {"criterion": "bayes", "prior": stats.norm(0, 2)}):
+    for options in ({}, {"rule": "scad"}, {"criterion": "bayes", "prior": stats.norm(0, 2)})[
+        : size(3, 1)
+    ]:
         rule = options.get("rule", "hard")
         tuning, curves = best_times(
             partial(dragsim.tune, **options),
-            lambda rule=rule: [dragsim.exact_curves(rule=rule) for _ in range(100)],
+            lambda rule=rule: [dragsim.exact_curves(rule=rule) for _ in range(size(100, 1))],
         )
         name = f"tune, {rule}, {options.get('criterion', 'regret')}, time over exact_curves"
         report(name, 100 * tuning / curves, at_most=300, detail=f"{tuning:.2f} s")
 
 
 def monte_carlo():
-    for draws, points, target in [(10**6, 101, 2.5), (10**7, 101, 1), (10**7, 1001, 3)]:
+    for draws, points, target in [(10**6, 101, 2.5), (10**7, 101, 1), (10**7, 1001, 3)][
+        : size(3, 1)
+    ]:
         run = partial(dragsim.mc_curves, b=np.linspace(0, 5, points), draws=draws, rng=0, workers=2)
         normals, hard, *others = best_times(
             partial(np.random.default_rng(0).standard_normal, draws),
@@ -113,7 +117,7 @@ def ten_methods():
     for name, run in {
         "exact": dragsim.exact_curves,
         "Monte Carlo": partial(dragsim.mc_curves, rng=0),
-        "finite": partial(dragsim.finite_curves, reps=2000, rng=0),
+        "finite": partial(dragsim.finite_curves, reps=size(2000, 10), rng=0),
     }.items():
         four, more = best_times(run, partial(run, methods=ten), repeats=15)
         report(f"{name}, ten methods over four", more / four, at_most=3)
@@ -121,7 +125,7 @@ def ten_methods():
 
 def command():
     with tempfile.TemporaryDirectory() as folder:
-        command = ("-m", "dragsim", "curves", "--quiet")
+        command = ("-m", "dragsim", "curves", "--quiet", *size((), ("--help",)))
         ours, bare, used = best_times(
             lambda: run_python(*command, cwd=folder),
             lambda: run_python("-c", "import numpy, scipy, matplotlib, numba, typer"),

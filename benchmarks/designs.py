@@ -13,7 +13,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 from tables import CLUSTERED, FOR_CHOOSING, STRATIFIED
 from threadpoolctl import threadpool_limits
-from timing import best_times, report
+from timing import best_times, report, size
 
 import dragsim
 from dragsim.learn import choose, infer
@@ -34,7 +34,7 @@ def measured(draw, truth, draws):
         return lambda pair: {key: [getattr(one, key) for one in pair[which]] for key in keys}
 
     methods = {"ours": side(0), "other": side(1)}
-    result = dragsim.simulate(quietly, methods, truth, reps=draws, rng=SEED)
+    result = dragsim.simulate(quietly, methods, truth, reps=draws, rng=SEED, workers=size(None, 1))
     ours, other = result["ours"], result["other"]
     assert not ours.failures + other.failures
     figures = [
@@ -63,7 +63,7 @@ def show(label, figures):
 def over_tables(title, cases, draw, draws):
     print(f"\n{title}, {draws} draws; the mean / the slope\n{' | '.join(FIGURES)}")
     each = []
-    for case in cases:
+    for case in cases[: size(None, 1)]:
         each.append(measured(functools.partial(draw, case), case.truth(), draws))
         show(case.item, each[-1])
     for label, part in (("the first three", each[:3]), ("all", each)):
@@ -223,8 +223,12 @@ def uneven(draws):
         name: lambda one, of=of: {key: getattr(of(one), key) for key in ("estimate", "low", "high")}
         for name, of in methods.items()
     }
-    grid = {"least": [0.002, 0.005, 0.01, 0.02]}
-    print(dragsim.simulate(draw, methods, 0, grid=grid, reps=draws, rng=SEED).pivot("coverage"))
+    grid = {"least": size([0.002, 0.005, 0.01, 0.02], [0.02])}
+    print(
+        dragsim.simulate(
+            draw, methods, 0, grid=grid, reps=draws, rng=SEED, workers=size(None, 1)
+        ).pivot("coverage")
+    )
 
 
 def choosing(draws):
@@ -247,7 +251,7 @@ def speed(_draws):
     print("\nTime with a design, over that of the same call without one")
     warnings.simplefilter("ignore")
     for name, (rows, cases) in DESIGNS.items():
-        for case in cases[:3]:
+        for case in cases[: size(3, 1)]:
             X, y, design = rows(case, np.random.default_rng(SEED))
             bare = X.drop(columns=[column for key, column in design.items() if key != "strata"])
             with threadpool_limits(1):
@@ -265,11 +269,12 @@ SECTIONS = {
     "choosing": choosing,
     "speed": speed,
 }
+TINY_SECTIONS = ["judges", "strata", "uneven", "choosing"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("sections", nargs="*", default=list(SECTIONS))
-    parser.add_argument("--draws", type=int, default=400)
+    parser.add_argument("sections", nargs="*", default=size(list(SECTIONS), TINY_SECTIONS))
+    parser.add_argument("--draws", type=int, default=size(400, 2))
     parser.add_argument("--seed", type=int, default=SEED)
     arguments = parser.parse_args()
     SEED = arguments.seed

@@ -1,4 +1,4 @@
-"""Speed and memory of the ratios, dragging and blending. Needs densratio."""
+"""Speed and memory of the ratios, dragging and blending."""
 
 import numpy as np
 from densratio import densratio
@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from timing import best_times, peak_memory, report
+from timing import best_times, peak_memory, report, size
 
 from dragsim import learn
 
@@ -26,7 +26,7 @@ def draw(rows, seed=0):
 
 
 def ratios():
-    (X, y), U = draw(1000), draw(1_000_000, 5)[0]
+    (X, y), U = draw(size(1000, 30)), draw(size(1_000_000, 100), 5)[0]
     ours, theirs = best_times(
         lambda: learn.KuLSIF().fit(X, X_unlabeled=U[:10_000]),
         lambda: densratio(U[:10_000], X, verbose=False),
@@ -57,9 +57,9 @@ def race(name, ours, theirs, X, y):
 
 
 def ensembles():
-    for n in (100, 2000):
+    for n in size([100, 2000], [100]):
         X, y = draw(n)
-        options = {"n_estimators": 25, "random_state": 0}
+        options = {"n_estimators": size(25, 2), "random_state": 0}
         for member in (
             DecisionTreeRegressor(),
             DecisionTreeRegressor(min_samples_leaf=5),
@@ -77,7 +77,7 @@ def ensembles():
                 for kind in (learn.DraggingClassifier, ensemble.BaggingClassifier)
             )
             race(f"dragging {member}, n = {n}", *pair, X, y > 1)
-    X, y = draw(5000)
+    X, y = draw(size(5000, 100))
     members = [("ridge", Ridge()), ("tree", DecisionTreeRegressor(random_state=0))]
     race(
         "uniform blend",

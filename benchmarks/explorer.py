@@ -1,4 +1,4 @@
-"""How much of a frame at 60 Hz the explorer takes to redraw. It also takes the README's picture."""
+"""How much of a frame at 60 Hz the explorer takes to redraw. It also takes the manual's picture."""
 
 import shutil
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
-from timing import report, run_python
+from timing import report, run_python, size
 
 from dragsim.traits import TRAITS
 
@@ -20,10 +20,10 @@ SETTINGS = {
     "widest axis": f"rule=scad&rho=0.01&bag_fraction=0.05&test_se=own&{ALL}",
 }
 # One move of the slider in each frame: the script's time, and the layout's.
-SWEEP = """async () => {
+SWEEP = """async (steps) => {
   const slider = document.getElementById("c");
   const times = [];
-  for (let step = 0; step <= 150; step++) {
+  for (let step = 0; step <= steps; step++) {
     await new Promise(requestAnimationFrame);
     const start = performance.now();
     slider.value = step / 25;
@@ -57,7 +57,7 @@ def main(picture=None):
             session = page.context.new_cdp_session(page)
             session.send("Performance.enable", {"timeDomain": "threadTicks"})
             before = busy_time(session)
-            times = page.evaluate(SWEEP)
+            times = page.evaluate(SWEEP, size(150, 2))
             each = (busy_time(session) - before) / len(times)
             median, slow = np.quantile(times, [0.5, 0.95])
             clock = f"{slow:.1f} ms, and the median {median:.1f} ms, without painting"

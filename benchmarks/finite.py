@@ -9,12 +9,13 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from timing import best_times, interrupt_delay, peak_memory, report
+from timing import best_times, interrupt_delay, peak_memory, report, size
 
 import dragsim
 
-RHO, C, LABELED, UNLABELED, BAGS = 0.8, 1.96, 400, 4000, 200
+RHO, C, LABELED, UNLABELED, BAGS = 0.8, 1.96, 400, 4000, size(200, 2)
 B = np.linspace(0, 5, 101)
+FEW = size({}, {"reps": 10})
 IS_UNLABELED = np.arange(LABELED + UNLABELED) >= LABELED
 
 
@@ -56,14 +57,15 @@ def sklearn_replication(rng):
 
 
 def ours(**options):
-    return lambda: dragsim.finite_curves(**{"reps": 4000, "rng": 0, "workers": 2, **options})
+    options = {"reps": 4000, "rng": 0, "workers": 2} | options | FEW
+    return lambda: dragsim.finite_curves(**options)
 
 
 def speed():
     rng = np.random.default_rng(0)
     default, plain, assembled = best_times(
         ours(reps=20_000),
-        lambda: [numpy_replication(rng) for _ in range(200)],
+        lambda: [numpy_replication(rng) for _ in range(size(200, 1))],
         lambda: sklearn_replication(rng),
         repeats=5,
     )
@@ -78,8 +80,8 @@ def speed():
         "dragging-refit": {"methods": "dragging-refit"},
     }.items():
         report(f"time with {name}", best_times(ours(**options), repeats=1)[0] / fast)
-    for name, size in {"n": 4000, "unlabeled": 40_000, "bags": 2000, "reps": 40_000}.items():
-        report(f"time at ten times {name}", best_times(ours(**{name: size}), repeats=1)[0] / fast)
+    for name, value in {"n": 4000, "unlabeled": 40_000, "bags": 2000, "reps": 40_000}.items():
+        report(f"time at ten times {name}", best_times(ours(**{name: value}), repeats=1)[0] / fast)
     with tempfile.TemporaryDirectory() as folder:
         command = ("-m", "dragsim", "finite", "--no-figure", "--quiet")
         small, large = (peak_memory(*command, "--reps", r, cwd=folder) for r in ("2e4", "2e5"))
@@ -92,7 +94,7 @@ def speed():
 
 
 def accuracy():
-    result = dragsim.finite_curves(n=1600, unlabeled=16_000, rng=0)
+    result = dragsim.finite_curves(n=1600, unlabeled=16_000, rng=0, **FEW)
     shares = [
         abs(result.observed[m].mse - result.theory[m].mse) / (0.02 + 4 * result.observed[m].mse_se)
         for m in result.theory
@@ -100,7 +102,7 @@ def accuracy():
     report("MSE gap over 0.02 + 4 s.e.", np.max(shares), at_most=1, detail=str(result.mse_gap))
     print("among bags:", result.bag_variance)
     skewed = dragsim.Design(x=stats.expon(), h=np.sin, noise=stats.t(6), name="skewed")
-    small = {"n": 30, "unlabeled": 300, "rng": 0}
+    small = {"n": 30, "unlabeled": 300, "rng": 0} | FEW
     print(dragsim.finite_curves(0.5, b=[-2, 2], design=skewed, **small).to_text(metric="mse"))
     refit = {"methods": ["bagging", "dragging-refit"], "test_se": "own", "bags": 50}
     print(dragsim.finite_curves(0.8, b=[0, 2], **refit, **small).to_text(metric="mse"))
@@ -110,7 +112,9 @@ def accuracy():
         ("gaussian", "unlabeled", [4000]),
     ]:
         options = {"design": design, "reference": reference, "unlabeled": sizes}
-        for run in dragsim.sweep_finite(0.3, b=0, reps=12_000, bags=1, rng=0, **options).runs:
+        for run in dragsim.sweep_finite(
+            0.3, b=0, reps=size(12_000, 10), bags=1, rng=0, **options
+        ).runs:
             v2, where = run.v2, f"{design} {reference} N={run.unlabeled}"
             print(f"{where}: {v2.value:.3f}±{v2.se:.3f} ({v2.theory:.3f})")
 

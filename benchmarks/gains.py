@@ -1,6 +1,6 @@
 """Percent of a working model's excess risk ‖β̂ − β*‖² that each method removes.
 
-Needs ppi-python. The seed, and the cases marked as held out, were not used to choose any of
+The seed, and the cases marked as held out, were not used to choose any of
 CalibratedRatio's constants.
 """
 
@@ -13,6 +13,7 @@ from scipy import special
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
+from timing import size
 
 from dragsim.estimators.models import kernels
 from dragsim.estimators.models.crossfit import Pool, cross_fit_kernels, kernel_fits
@@ -21,7 +22,7 @@ from dragsim.estimators.models.scaling import Standardiser
 from dragsim.estimators.models.working import WorkingModel
 from dragsim.learn import CalibratedRatio, KuLSIF
 
-SEED, TRIALS, UNLABELED = 2026, 300, 1000
+SEED, TRIALS, UNLABELED = 2026, size(300, 2), size(1000, 100)
 
 
 def quadratic(X):
@@ -110,7 +111,7 @@ def run(index, name):
             return X, (rng.random(rows) < mean(X)).astype(float)
         return X, mean(X) + noise * rng.standard_normal(rows)
 
-    best, errors = coefficients(*draw(2_000_000), classes), []
+    best, errors = coefficients(*draw(size(2_000_000, 1000)), classes), []
     for _ in range(TRIALS):
         (X, y), U = draw(n), draw(UNLABELED)[0]
         weights = [
@@ -132,5 +133,6 @@ def run(index, name):
 
 if __name__ == "__main__":
     print("| case | KuLSIF | calibrated | PPI++, simple m̂ | PPI++, our m̂ |")
-    for row in Parallel(2, return_as="generator")(delayed(run)(*case) for case in enumerate(CASES)):
+    cases = list(enumerate(CASES))[size(slice(None), slice(3, 5))]
+    for row in Parallel(size(2, 1), return_as="generator")(delayed(run)(*case) for case in cases):
         print(row, flush=True)

@@ -1,6 +1,6 @@
 """The error and coverage of `infer` on real tables, beside PPI++ and calibrated weights.
 
-Run it from this folder, with ppi-python installed:  python infer.py [SECTION ...] [--draws COUNT]
+Run it from this folder:  python infer.py [SECTION ...] [--draws COUNT]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import KFold
 from tables import FAMILIES, HELD_OUT, NO_OTHER_COLUMNS, TUNED_ON, numeric
 from threadpoolctl import threadpool_limits
-from timing import peak_memory
+from timing import peak_memory, size
 
 from dragsim.learn import CalibratedRatio, infer
 
@@ -78,7 +78,7 @@ def repeated(work, draws):
         warnings.simplefilter("ignore")
         return work([SEED, draw])
 
-    return np.array(Parallel(-1)(delayed(one)(draw) for draw in range(draws)))
+    return np.array(Parallel(size(-1, 1))(delayed(one)(draw) for draw in range(draws)))
 
 
 def scores(found, plain, truth):
@@ -105,7 +105,7 @@ def first_and_rest(table):
 def compare(cases, n, N, draws, rivals=()):
     print(f"\nn = {n}, N = {N}, {draws} draws: the mean / the slopes")
     tables = {}
-    for case in cases:
+    for case in cases[: size(None, 1)]:
 
         def work(seed, case=case):
             rows = case.draw(seed, n, N)
@@ -168,14 +168,14 @@ def simulated(draws):
 def speed(_draws):
     def seconds(work):
         times = []
-        for _ in range(5):
+        for _ in range(size(5, 1)):
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)
         return np.median(times)
 
     print("\nTime of infer over that of PPI++ with five folds of default boosted trees")
-    for case in TUNED_ON:
+    for case in TUNED_ON[: size(None, 1)]:
         X, y, U = case.draw(0, 200, 2000)
         with threadpool_limits(1):
             theirs = seconds(lambda X=X, y=y, U=U: ppi_mean(y, *boosted(X, y, U)))
@@ -192,7 +192,7 @@ infer(X, X[:, 0] + X[:, 1] ** 2 + rng.normal(size={n}), U, terms=range(20))
 """
 
 
-def size(_draws):
+def growth(_draws):
     print("\nA fresh process, with 20 columns that are all terms")
     for n, N in [(200, 100_000), (200, 1_000_000), (20_000, 100_000)]:
         start = time.perf_counter()
@@ -207,15 +207,15 @@ SECTIONS = {
     "simulated": simulated,
     "held-out": lambda draws: compare(HELD_OUT, 200, 2000, draws),
     "small": lambda draws: compare(TUNED_ON, 50, 500, draws),
-    "large": lambda draws: compare(TUNED_ON, 1000, 10_000, draws),
+    "large": lambda draws: compare(TUNED_ON, size(1000, 50), 10_000, draws),
     "speed": speed,
-    "size": size,
+    "size": growth,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("sections", nargs="*", default=list(SECTIONS))
-    parser.add_argument("--draws", type=int, default=300)
+    parser.add_argument("--draws", type=int, default=size(300, 1))
     arguments = parser.parse_args()
     for section in arguments.sections:
         SECTIONS[section](arguments.draws)

@@ -5,7 +5,7 @@ The tests work these estimates out by hand, and make such draws for a share and 
 
 import numpy as np
 from scipy.special import expit
-from timing import report
+from timing import report, size
 
 from dragsim.estimators.models.families import LINEAR, LOGISTIC, POISSON
 from dragsim.inference.answers.means import mean
@@ -15,7 +15,7 @@ from dragsim.inference.predictor.outcomes import Outcome
 from dragsim.inference.sampling.sampling import Sampling
 from dragsim.inference.terms.terms import ModelRows
 
-DRAWS = 800
+DRAWS = size(800, 2)
 TRUTHS = {"mean": 0, "linear": 1, "logistic": 1, "poisson": 0.3}
 FAMILIES = {"linear": LINEAR, "logistic": LOGISTIC, "poisson": POISSON}
 

@@ -103,10 +103,14 @@ def checked(name, seed):
     ].bootstrap
 
 
+# One case of each kind.
+FEW = dict({known.kind: (name, known) for name, known in KNOWN.items()}.values())
+
+
 def verdicts():
     totals = {kind: Counter() for kind in ("valid", "invalid", "slow")}
-    for name, known in KNOWN.items():
-        runs = Parallel(-1)(delayed(checked)(name, seed) for seed in range(SEEDS))
+    for name, known in size(KNOWN, FEW).items():
+        runs = Parallel(size(-1, 1))(delayed(checked)(name, seed) for seed in range(SEEDS))
         found = Counter(one.verdict for one in runs)
         totals[known.kind] += found
         gaps = np.mean([one.gap for one in runs], axis=0).round(2)

@@ -241,8 +241,8 @@ def diagonals(name, seed):
 
 
 def accuracy():
-    for name, known in KNOWN.items():
-        runs = Parallel(-1)(delayed(diagonals)(name, seed) for seed in range(SEEDS))
+    for name, known in list(KNOWN.items())[: size(None, 1)]:
+        runs = Parallel(size(-1, 1))(delayed(diagonals)(name, seed) for seed in range(SEEDS))
         values, errors, thetas, theta_errors = map(np.array, zip(*runs, strict=True))
         truth = np.ravel([known.V1] if known.V2 is None else [known.V1, known.V2])
         rms = np.sqrt(np.mean((values / truth - 1) ** 2, axis=0))
@@ -303,8 +303,10 @@ def refusals():
         ("false alarms", HARD_BUT_VALID, lambda text: not text),
     ):
         wrong = 0
-        for name, model in models.items():
-            found = Parallel(-1)(delayed(is_refused)(model, seed) for seed in range(size(10, 1)))
+        for name, model in list(models.items())[size(0, -1) :]:
+            found = Parallel(size(-1, 1))(
+                delayed(is_refused)(model, seed) for seed in range(size(10, 1))
+            )
             wrong += sum(not is_right(one) for one in found)
             print(f"{name}: {dict(Counter(found))}", flush=True)
         report(title, wrong, detail=f"of {len(found) * len(models)}")
@@ -323,7 +325,9 @@ def verdicts(name, seed):
 def checks():
     total = Counter()
     for name in [name for name, one in KNOWN.items() if one.estimator][: size(None, 1)]:
-        found = sum(Parallel(-1)(delayed(verdicts)(name, seed) for seed in range(SEEDS)), Counter())
+        found = sum(
+            Parallel(size(-1, 1))(delayed(verdicts)(name, seed) for seed in range(SEEDS)), Counter()
+        )
         print(f"{name}: {dict(found)}", flush=True)
         total += found
     report(

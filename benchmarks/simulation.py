@@ -12,7 +12,7 @@ import time
 import numpy as np
 import psutil
 from scipy import stats
-from timing import best_times, interrupt_delay, peak_memory, report
+from timing import best_times, interrupt_delay, peak_memory, report, size
 
 from dragsim import simulate
 from dragsim.simulation.results.metrics import BUILT_IN as METRICS
@@ -51,7 +51,7 @@ def bare_loop(draw, methods, reps):
 
 
 def overhead():
-    reps = 50_000
+    reps = size(50_000, 10)
     cases = {
         "one method": [lambda x: x[0]],
         "three methods": [lambda x: x[0], lambda x: x[1], lambda x: x[2]],
@@ -74,7 +74,7 @@ def two_workers():
     start = time.perf_counter()
     busy([0], 10**6)
     steps = int(1200 / (time.perf_counter() - start))  # about 1.2 ms
-    reps = 25_000
+    reps = size(25_000, 10)
     method = functools.partial(busy, steps=steps)
 
     def two_bare_loops():
@@ -82,7 +82,7 @@ def two_workers():
             pool.starmap(bare_loop, [(draw, [method], reps // 2)] * 2)
 
     ours, bare, ceiling = best_times(
-        lambda: simulate(draw, method, 0, reps=reps, rng=0, workers=2),
+        lambda: simulate(draw, method, 0, reps=reps, rng=0, workers=size(2, 1)),
         lambda: bare_loop(draw, [method], reps),
         two_bare_loops,
         repeats=2,
@@ -105,7 +105,7 @@ def cost_of_the_check():
         with tempfile.TemporaryDirectory() as store:
             for _ in range(2):
                 os.environ["CALLS"] = "0"
-                simulate(logged, methods, 0, reps=1000, rng=0, workers=1, store=store)
+                simulate(logged, methods, 0, reps=size(1000, 10), rng=0, workers=1, store=store)
                 calls.append(int(os.environ["CALLS"]))
         report(f"{count} methods: the check's share of the work", calls[1] / calls[0], at_most=0.03)
 
@@ -117,12 +117,12 @@ if sys.argv[1] == "no hook":
     sys.addaudithook = lambda hook: None
 draw = lambda rng, beta: beta + rng.normal(size=(50, 3))
 methods = {"mean": lambda x: x.mean(axis=0), "first": lambda x: x[0]}
-times = []
+reps, times = int(sys.argv[2]), []
 for _ in range(5):
     with tempfile.TemporaryDirectory() as store:
         start = time.process_time()
         options = {"grid": {"beta": [np.arange(3.0)]}, "rng": 0, "workers": 1}
-        dragsim.simulate(draw, methods, lambda beta: beta, reps=20_000, store=store, **options)
+        dragsim.simulate(draw, methods, lambda beta: beta, reps=reps, store=store, **options)
         times.append(time.process_time() - start)
 print(min(times))
 """
@@ -132,9 +132,12 @@ def recording_files():
     """A hook stays for good, so each run has a process of its own."""
 
     def seconds(mode):
-        return float(subprocess.check_output([sys.executable, "-c", OF_ARRAYS, mode]))
+        command = [sys.executable, "-c", OF_ARRAYS, mode, size("20000", "10")]
+        return float(subprocess.check_output(command))
 
-    ours, without = np.min([[seconds("hook"), seconds("no hook")] for _ in range(3)], axis=0)
+    ours, without = np.min(
+        [[seconds("hook"), seconds("no hook")] for _ in range(size(3, 1))], axis=0
+    )
     report(
         "a study of arrays with a store, over one that records no files",
         ours / without,
@@ -167,7 +170,9 @@ def batches():
     """Each time includes the printed summary."""
 
     def printed(draw, reps, **options):
-        return str(simulate(draw, mean_and_error, 0, reps=reps, rng=0, workers=1, **options))
+        return str(
+            simulate(draw, mean_and_error, 0, reps=size(reps, 10), rng=0, workers=1, **options)
+        )
 
     single, batched = best_times(
         lambda: printed(lambda rng: rng.normal(size=20), 20_000),
@@ -184,7 +189,7 @@ def power():
     def rvs(rng, size):
         return rng.normal(0.5, size=(size, 20))
 
-    for reps in (10_000, 100_000):
+    for reps in size([10_000, 100_000], [10]):
         options = {"reps": reps, "batch": 10_000, "rng": 0, "workers": 1}
         normal = functools.partial(np.random.default_rng(0).normal, 0.5)
         ours, theirs = best_times(
@@ -198,7 +203,7 @@ def power():
         report(name, ours / theirs, at_most=1.2, detail=f"{1e3 * theirs:.0f} ms")
 
 
-def honesty(seeds=1000):
+def honesty():
     """Compare each reported error with the spread of its figure over many seeds."""
 
     def interval(x):
@@ -225,7 +230,7 @@ def honesty(seeds=1000):
                 figures += [getattr(result, how)("a", "b", metric=one) for one in chosen]
             return {"estimate": [one.value for one in figures], "se": [one.se for one in figures]}
 
-        over_seeds = simulate(study, dict, np.zeros(len(labels)), reps=seeds, rng=0)["dict"]
+        over_seeds = simulate(study, dict, np.zeros(len(labels)), reps=size(1000, 3), rng=0)["dict"]
         ratios = 1 + over_seeds.se_error
         detail = ", ".join(
             f"{key} {r:.2f}" for key, r in zip(labels, ratios, strict=True) if r == r

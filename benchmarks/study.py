@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 from distributed import LocalCluster
-from timing import best_times, peak_memory, report, run_python
+from timing import best_times, peak_memory, report, run_python, size
 
-STUDY = ("-m", "dragsim", "study", "--no-figure", "--quiet")
+STUDY = ("-m", "dragsim", "study", "--no-figure", "--quiet", *size((), ("--help",)))
 
 
 def two_halves():
@@ -26,7 +26,7 @@ def main():
     report("two workers' speed over one", one / two, at_least=1.6, detail=f"{one:.0f} s on one")
     report("two independent processes' speed over one", one / halves)
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=size(2, 0), threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as local:
         report(
             "Dask, time over the local pool",

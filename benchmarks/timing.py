@@ -1,21 +1,25 @@
 """Timing and memory helpers for the benchmarks, which report ratios within one run."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import time
 
+# CI sets it, only to see that each script still runs. Nothing is then measured.
+IS_TINY = bool(os.environ.get("DRAGSIM_TINY_BENCHMARKS"))
+
 
 def size(full, tiny):
-    """Return the `tiny` value where the scripts are run only to see that they still work."""
-    return tiny if os.environ.get("DRAGSIM_TINY_BENCHMARKS") else full
+    """Return a size, or a list of cases, for this kind of run."""
+    return tiny if IS_TINY else full
 
 
 def best_times(*jobs, repeats=5):
     """Run the jobs in turn, `repeats` times over, and return each one's fastest time."""
     best = [float("inf")] * len(jobs)
-    for _ in range(repeats):
+    for _ in range(size(repeats, 1)):
         for index, job in enumerate(jobs):
             start = time.perf_counter()
             job()
@@ -33,6 +37,8 @@ def peak_memory(*arguments, cwd=None):
 
     A child's peak starts at its parent's, so a small process stands between it and this one.
     """
+    if IS_TINY:
+        return math.nan
     launcher = (
         "import resource, subprocess, sys;"
         "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
@@ -46,6 +52,8 @@ def peak_memory(*arguments, cwd=None):
 
 def interrupt_delay(*arguments, cwd=None, after=5, status=130):
     """Send Ctrl-C to a fresh interpreter after some seconds, and time how long it takes to end."""
+    if IS_TINY:
+        return math.nan
     child = subprocess.Popen(
         [sys.executable, *arguments],
         cwd=cwd,

@@ -98,9 +98,18 @@ function redraw() {
   for (const { name } of CONFIG.methods)
     update(byId(`key-${name}`), { hidden: !state.methods.includes(name) });
   write("levels", levelsSentence(state));
-  write("command", command(state, laws, end));
+  showCommand(command(state, laws, end));
   showWhy(sizes[CANVASES.length]);
   showState(state, end, beforeTyping && document.activeElement);
+}
+
+/** @param {string[]} options each is kept on one line */
+function showCommand(options) {
+  if (byId("command").textContent === options.join(" ")) return;
+  const spans = options.map((textContent) =>
+    Object.assign(document.createElement("span"), { textContent }),
+  );
+  byId("command").replaceChildren(...spans.flatMap((span) => [" ", span]).slice(1));
 }
 
 /** @param {Figure} shown */
@@ -234,12 +243,24 @@ for (const key of NUMBERS) {
   for (const input of inputs(`[name=${key}]`)) followKeys(input, key);
 }
 for (const slider of inputs("[type=range]")) {
-  followPointer(slider, (isHeld) => {
+  let beforeHold = state;
+  /** @param {boolean} isHeld */
+  const hold = (isHeld) => {
+    beforeHold = state;
     if (slider.id !== "b") return;
     heldEnd = isHeld ? figure.end : 0;
     redraw();
-  });
+  };
+  followPointer(slider, hold, () => change(beforeHold, slider));
 }
+// A number of bags between two stops stands at the higher one, which a step up must not skip.
+byId("bags").addEventListener("keydown", (event) => {
+  const slider = /** @type {HTMLInputElement} */ (event.target);
+  const atStop = afterChange(state, slider);
+  if (!["ArrowRight", "ArrowUp"].includes(event.key) || atStop.bags === state.bags) return;
+  event.preventDefault();
+  change(atStop, slider);
+});
 document.addEventListener("input", ({ target }) => {
   const input = /** @type {HTMLInputElement} */ (target);
   const isTyping = input.type === "text";

@@ -11,10 +11,11 @@ const LEAST_SLIDE = 10; // pixels; until then a finger may be about to scroll
  * Let a mouse move a slider from anywhere on its track, and a finger from the thumb alone.
  * @param {HTMLInputElement} slider
  * @param {(isHeld: boolean) => void} onHold
+ * @param {() => void} onUndo called when what began as a slide turns out to be a scroll
  */
-export function followPointer(slider, onHold) {
+export function followPointer(slider, onHold, onUndo) {
   const track = /** @type {HTMLElement} */ (slider.parentElement);
-  /** @type {{start: PointerEvent, offset: number, isSliding: boolean} | null} */
+  /** @type {{start: PointerEvent, offset: number, isMouse: boolean, widest: number} | null} */
   let grip = null;
 
   /** Return the maps from a value to the place of the thumb, and back. */
@@ -34,6 +35,10 @@ export function followPointer(slider, onHold) {
     if (grip) onHold(false);
     grip = null;
   };
+  const giveBack = () => {
+    if (grip) onUndo();
+    letGo();
+  };
 
   track.addEventListener("pointerdown", (start) => {
     const offset = start.clientX - scales().toX(slider.valueAsNumber);
@@ -43,19 +48,21 @@ export function followPointer(slider, onHold) {
     if (!start.isPrimary || start.button !== 0 || !(isMouse || isOnThumb)) return;
     slider.focus({ preventScroll: true });
     track.setPointerCapture(start.pointerId);
-    grip = { start, offset: isOnThumb ? offset : 0, isSliding: isMouse };
+    grip = { start, offset: isOnThumb ? offset : 0, isMouse, widest: 0 };
     onHold(true);
     if (!isOnThumb) slideTo(start.clientX);
   });
   track.addEventListener("pointermove", ({ pointerId, clientX, clientY }) => {
     if (pointerId !== grip?.start.pointerId) return;
-    const [across, down] = [clientX - grip.start.clientX, clientY - grip.start.clientY];
-    grip.isSliding ||= Math.abs(across) > Math.max(LEAST_SLIDE, Math.abs(down));
-    if (grip.isSliding) slideTo(clientX - grip.offset);
+    grip.widest = Math.max(grip.widest, Math.abs(clientX - grip.start.clientX));
+    const up = Math.abs(clientY - grip.start.clientY);
+    if (!grip.isMouse && up > Math.max(LEAST_SLIDE, grip.widest)) giveBack();
+    else if (grip.isMouse || grip.widest > LEAST_SLIDE) slideTo(clientX - grip.offset);
   });
   track.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the focus
   // A second finger, wherever it lands, begins a pinch.
-  for (const type of ["pointerdown", "pointerup", "pointercancel"]) {
+  for (const type of ["pointerdown", "pointerup"]) {
     document.addEventListener(type, letGo, { capture: true });
   }
+  document.addEventListener("pointercancel", giveBack, { capture: true });
 }

@@ -112,14 +112,14 @@ export function settingLine(state) {
 }
 
 /**
- * Return the command that prints and draws the same curves.
+ * Return the command that prints and draws the same curves, and each of its options.
  * @param {State} state
  * @param {Law[]} laws those that are shown
  * @param {number} end the largest b
  */
 export function command(state, laws, end) {
   const usual = CONFIG.figure1;
-  const words = [`dragsim curves --rho ${state.rho} --c ${state.c}`];
+  const words = ["dragsim curves", `--rho ${state.rho}`, `--c ${state.c}`];
   if (state.rule !== usual.rule) words.push(`--rule ${state.rule}`);
   if (state.test_se !== usual.test_se) words.push(`--test-se ${state.test_se}`);
   if (laws.some((law) => law.method.tau !== null)) {
@@ -133,5 +133,5 @@ export function command(state, laws, end) {
   if (!isPrinted(state.b, end)) words.push(`--b 0:${end}:101+${state.b}`);
   else if (end !== 5) words.push(`--b 0:${end}:101`);
   if (state.bags !== null) words.push("--engine exact"); // a simulation would draw every bag
-  return words.join(" ");
+  return words;
 }

@@ -475,6 +475,39 @@ def test_a_stray_touch_moves_no_slider(visit):
         assert (text(page, "#command"), page.input_value("#c")) == (FIGURE_1, "1.96"), name
 
 
+def test_a_scroll_that_starts_sideways_gives_the_setting_back(visit):
+    page = visit("#c=1.234", **PHONE)
+    touch(page, [place_on(page, "c", 1.234 / 6)], (20, -1), (35, -10), (45, -60), (50, -120))
+    assert page.input_value(field("c")) == "1.234"
+
+
+def test_bags_between_two_stops_step_to_either(visit):
+    page = visit()
+    for key, bags in (("ArrowRight", "10"), ("ArrowLeft", "5")):
+        go(page, f"#bags=7&c={bags[0]}")
+        page.press("#bags", key)
+        assert text(page, "#bag-count") == bags
+
+
+def test_a_narrow_phone_keeps_labels_and_options_whole(visit):
+    page = visit(**PHONE | {"viewport": {"width": 320, "height": 700}})
+    page.click("text=The safe variant")
+    expect(page.locator("#command")).to_contain_text("--method dragging-refit")
+    edges = """cells => cells.map(cell => {
+        const range = document.createRange();
+        range.selectNodeContents(cell.querySelector("label > span") ?? cell);
+        const { left, right } = range.getBoundingClientRect();
+        return [left, right];
+    })"""
+    assert (
+        np.diff(np.ravel(page.eval_on_selector_all("#row-dragging-refit > *", edges))) > 0
+    ).all()
+    lines = page.eval_on_selector_all(
+        "#command span", "all => all.map(s => s.getClientRects().length)"
+    )
+    assert set(lines) == {1}
+
+
 def test_a_finger_slides_a_thumb_and_scrolls_from_a_slider(visit):
     page = visit(**PHONE)
     thumb, target = (place_on(page, "c", c / 6) for c in (1.96, 4))

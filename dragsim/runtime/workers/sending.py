@@ -1,11 +1,10 @@
 """Pickle a user's work so that a fresh process does just what this one would."""
 
-import pkgutil
-import numpy as np
 import copyreg
 import functools
 import io
 import pickle
+import pkgutil
 import re
 import sys
 import threading
@@ -15,6 +14,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from dragsim.runtime.generators import GLOBAL_GENERATORS
 from dragsim.runtime.users_code import globals_of, is_users, nested, settle_annotations
@@ -105,9 +105,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if value is generator:  # a copy would give every worker the same numbers
                 return _global_generator, (number,)
         if isinstance(value, np.ufunc):  # pickle would take the first module that has its name
+            name = value.__name__
             for module in ("numpy", "scipy.special"):
-                if getattr(sys.modules.get(module), value.__name__, None) is value:
-                    return pkgutil.resolve_name, (f"{module}:{value.__name__}",)
+                if module in sys.modules and getattr(sys.modules[module], name, None) is value:
+                    return pkgutil.resolve_name, (f"{module}:{name}",)
         if type(value) is _CACHED and _is_users_function(value.__wrapped__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if _is_users_function(value):
