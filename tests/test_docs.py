@@ -59,3 +59,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_the_manual_can_be_finished():
+    words = {page.name: len(page.read_text("utf-8").split()) for page in PAGES}
+    assert [name for name, count in words.items() if count > 2200] == []
+    assert sum(words.values()) <= 40_000

@@ -67,6 +67,7 @@ def read_data(
     path : path
         It may be gzipped. Rows with an empty target are unlabelled.
     target : str
+        The column to estimate or predict.
     unlabeled : path, optional
         A second file of unlabelled rows, with its columns in any order.
     features, ignore : str or sequence of str, optional
@@ -76,7 +77,9 @@ def read_data(
     missing : str or sequence of str, optional
         Further marks for a gap, such as "-999".
     decimal : {"point", "comma"}, optional
+        The decimal mark, where the file does not settle it.
     dates : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, where several fit.
     encoding : str, optional
         By default UTF-8, UTF-16 with a byte-order mark, or else Windows-1252.
     sheet : str, optional

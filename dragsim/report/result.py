@@ -58,21 +58,53 @@ class Result:
     def to_text(
         self, path: PathLike | None = None, *, metric: Metric = None, digits: int | None = None
     ) -> str:
-        """Return the terminal's tables and notes."""
+        """Return the terminal's tables and notes.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which it is also written.
+        metric : str or sequence of str, optional
+            Show only these.
+        digits : int, optional
+            The number of decimals.
+        """
         return self._written("table", path, self._display(metric=metric, digits=digits))
 
     def to_csv(self, path: PathLike | None = None) -> str:
-        """Return tidy CSV. Text that a spreadsheet would run gets a leading apostrophe."""
+        """Return tidy CSV. Text that a spreadsheet would run gets a leading apostrophe.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which it is also written.
+        """
         return self._written("csv", path)
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """Return strict JSON: the versions, the settings, the notes and the tidy rows."""
+        """Return strict JSON: the versions, the settings, the notes and the tidy rows.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which it is also written.
+        """
         return self._written("json", path)
 
     def to_markdown(
         self, path: PathLike | None = None, *, metric: Metric = None, digits: int | None = None
     ) -> str:
-        """Return Markdown tables, followed by the notes."""
+        """Return Markdown tables, followed by the notes.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which it is also written.
+        metric : str or sequence of str, optional
+            Show only these.
+        digits : int, optional
+            The number of decimals.
+        """
         return self._written("markdown", path, self._display(metric=metric, digits=digits))
 
     def to_latex(
@@ -91,6 +123,12 @@ class Result:
 
         Parameters
         ----------
+        path : str or path, optional
+            A file to which it is also written.
+        metric : str or sequence of str, optional
+            Show only these.
+        digits : int, optional
+            The number of decimals.
         caption, label : str, optional
             Make a numbered table, which ``\ref`` can cite. With a label alone, the title is the
             caption.
@@ -206,6 +244,13 @@ class Result:
         """Write the figure of `plot`, with its choices, as PNG, SVG or PDF.
 
         Equal results give equal bytes.
+
+        Parameters
+        ----------
+        path : str or path
+            Its suffix gives the format.
+        **choices
+            Those of `plot`.
         """
         inspect.signature(self.plot).bind(None, **choices)
         check_not_input("path", path, self._inputs())

@@ -104,6 +104,7 @@ def simulate(
     level : float
         Of the intervals that are made from a standard error. Tests are at 1 − level.
     rng : int or numpy.random.Generator, optional
+        The seed. Without one, a seed is drawn, and the result records it.
     workers : int, optional
         Processes. By default one for each core, once the run has lasted half a second.
     store : path, optional

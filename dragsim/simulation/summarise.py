@@ -49,6 +49,7 @@ def summarise(
     Parameters
     ----------
     rows : DataFrame, dict of columns, or list of dicts
+        One row for each estimate.
     truth : number, vector, function or str, optional
         A function is called with the values of `by`. Text names a column, which may vary.
     estimate, se, df, low, high, p_value : str

@@ -26,6 +26,7 @@ class Dataset:
     Parameters
     ----------
     name : str
+        What tables call it.
     task : {"regression", "classification"}
         The loss is the squared error, or the error rate.
     X, y : array-like, optional

@@ -50,11 +50,13 @@ def run_study(
     learners : str, Learner or a sequence of them, optional
         By default all but the slow "forest". Each runs on the sets whose task it can do.
     labeled : int or sequence of int, optional
-        L. By default 10 and, where it leaves test rows, 100.
+        The number L of labelled rows. By default 10 and, where it leaves test rows, 100.
     unlabeled : int, optional
-        U. By default 1000, or 300 for a set of 1,300 rows or fewer.
+        The number U of unlabelled rows. By default 1000, or 300 for a set of 1,300 rows or fewer.
     trials, bags : int
+        The number of trials in each cell, and that of bags.
     ratio : {"kulsif", "loglinear", "calibrated"} or object
+        The density ratio that gives the weights.
     split : {"fixed", "fresh"}
         The paper's one split, or a new one for each trial.
     all : bool

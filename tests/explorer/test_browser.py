@@ -2,9 +2,7 @@
 
 import io
 import math
-import os
 import re
-import shutil
 import time
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import dragsim
 from dragsim.explorer.page import RANGES
@@ -22,18 +20,6 @@ from dragsim.traits import TRAITS
 ALL = ",".join(TRAITS)
 FIGURE_1 = "dragsim curves --rho 0.8 --c 1.96"
 PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = map(
-        shutil.which, (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    )
-    program = next(filter(None, found), None)
-    if program is None:
-        pytest.skip("Chromium is not on the PATH, and CHROMIUM does not name it")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -57,6 +57,7 @@ def ambiguity(predictions: ArrayLike, y: ArrayLike) -> Ambiguity:
     predictions : array of shape (rows, members)
         Numbers, such as an ensemble's ``predict_members(X)``.
     y : array of shape (rows,)
+        The targets.
 
     Returns
     -------

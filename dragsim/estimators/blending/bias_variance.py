@@ -97,13 +97,26 @@ class BiasVariance(Result, Terms):
         Their spread is the variance, and the consensus' distance from the truth is the bias. If
         just one column of `X_test` varies, they are curves along it. Fits that stray very far
         leave the picture. It needs ``keep_fits=True``.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            Your own axes, one for each panel.
+        most : int
+            How many fits to draw.
         """
         if self._kept is None:
             raise InputValueError("keep_fits", "the fits were not kept: give `keep_fits=True`")
         return drawing.plot(self._kept.chart(checks.integer("most", most)), Display(), ax)
 
     def virtual(self, members: int) -> float:
-        """Return the expected error of the mean of this many fits, each on fresh data."""
+        """Return the expected error of the mean of this many fits, each on fresh data.
+
+        Parameters
+        ----------
+        members : int
+            The number of fits.
+        """
         members = checks.integer("members", members)
         # bias2 is the error of the mean of `rounds` fits, so it holds 1/rounds of their variance.
         # Noise can make that estimate of the share exceed the whole.
@@ -136,13 +149,16 @@ def bias_variance(
     Parameters
     ----------
     estimator : estimator
+        The learner, which is fitted anew in each round.
     draw : callable or tuple
         ``draw(rng)`` returns (X, y) or (X, y, X_unlabeled). Or give such a tuple itself: a fixed
         data set is bootstrapped, and `f_test` is then taken as noisy.
     X_test : array, DataFrame or sparse matrix
+        The rows at which it predicts.
     f_test : array
         The true function at `X_test`.
     rounds : int
+        The number of data sets.
     compare : dict, optional
         Further estimators by name, such as bagged versions, fitted on the same data sets. All that
         take unlabelled rows get them, so plain bagging is ``DraggingRegressor(ratio=None)``.

@@ -90,7 +90,13 @@ class BlendingRegressor(RegressorMixin, Blend):  # type: ignore[misc]
         return mean_attribute(self.estimators_, "intercept_", self.weights_)[()]
 
     def predict(self, X: Rows) -> Any:
-        """Return the blend's prediction."""
+        """Return the blend's prediction.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         if self._stacks:
             features = self._stacked(X)
             return self.final_estimator_.predict(features)
@@ -111,6 +117,8 @@ class BlendingClassifier(ClassifierMixin, Blend):  # type: ignore[misc]
 
     Parameters
     ----------
+    estimators, blend, positive, gates, validation, refit, random_state
+        As in `BlendingRegressor`.
     voting : {"auto", "hard", "soft"}
         Whether to combine votes or probabilities. "auto" takes votes for the uniform blend and
         for gates that you give, and probabilities otherwise. A member without probabilities
@@ -155,7 +163,13 @@ class BlendingClassifier(ClassifierMixin, Blend):  # type: ignore[misc]
         self.voting = voting
 
     def predict(self, X: Rows) -> Any:
-        """Return the winning class."""
+        """Return the winning class.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         if self._stacks:
             features = self._stacked(X)
             return self.final_estimator_.predict(features)
@@ -165,7 +179,13 @@ class BlendingClassifier(ClassifierMixin, Blend):  # type: ignore[misc]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Rows) -> Any:
-        """Return the blended scores, clipped at 0 and scaled to sum to 1."""
+        """Return the blended scores, clipped at 0 and scaled to sum to 1.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         if self._stacks:
             features = self._stacked(X)
             return self.final_estimator_.predict_proba(features)

@@ -31,6 +31,7 @@ class PocketPerceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         is the plain perceptron: it cycles through the rows in one random order, and returns the
         last weights.
     random_state : int, RandomState or Generator, optional
+        For the order in which the rows are visited.
 
     Attributes
     ----------
@@ -59,7 +60,15 @@ class PocketPerceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        """Run the updates on numeric rows `X` with labels `y`."""
+        """Run the updates on numeric rows `X` with labels `y`.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The labelled rows.
+        y : array
+            Their targets.
+        """
         limit = checks.integer("max_updates", self.max_updates, at_most=10**9)
         X, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
@@ -96,12 +105,24 @@ class PocketPerceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Rows) -> Floats:
-        """Return wᵀ(1, x), which is above 0 for the second of ``classes_``."""
+        """Return wᵀ(1, x), which is above 0 for the second of ``classes_``.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, reset=False) @ self.coef_[0] + self.intercept_)
 
     def predict(self, X: Rows) -> Targets:
-        """Return the class on each row's side of the line."""
+        """Return the class on each row's side of the line.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         second = self.decision_function(X) > 0
         return np.asarray(self.classes_[second.astype(int)])
 

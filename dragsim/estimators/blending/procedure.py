@@ -84,7 +84,9 @@ class Blend(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n, d)
+            The labelled rows.
         y : array of shape (n,)
+            Their targets.
         X_unlabeled : array, DataFrame or sparse matrix of shape (N, d), optional
             For the members that take it, also inside a Pipeline or a search.
         groups : array of shape (n,), optional
@@ -141,7 +143,13 @@ class Blend(BaseEstimator):  # type: ignore[misc]
         return wrapping.mean_attribute(self.estimators_, "feature_importances_", shares)
 
     def predict_members(self, X: Rows) -> Targets:
-        """Return the lecture's transform Φ(x) = (g₁(x), …, g_T(x)), as rows × members."""
+        """Return the lecture's transform Φ(x) = (g₁(x), …, g_T(x)), as rows × members.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         X = inputs.new_rows(self, X)
         return np.column_stack([member.predict(X) for member in self.estimators_])
 

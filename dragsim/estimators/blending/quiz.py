@@ -26,6 +26,7 @@ def quiz_blend(
     Parameters
     ----------
     predictions : array of shape (rows, models)
+        Each model's predictions of the hidden targets.
     rmse : array of shape (models,)
         Each model's reported root mean squared error on those rows.
     zero_rmse : float

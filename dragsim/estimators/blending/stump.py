@@ -42,7 +42,17 @@ class DecisionStump(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Try every threshold on numeric rows `X` with labels `y`."""
+        """Try every threshold on numeric rows `X` with labels `y`.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The labelled rows.
+        y : array
+            Their targets.
+        sample_weight : array, optional
+            Their weights.
+        """
         X, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         weights = sample_weights(sample_weight, len(labels))
@@ -75,7 +85,13 @@ class DecisionStump(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Rows) -> Targets:
-        """Return the label on each row's side of the threshold."""
+        """Return the label on each row's side of the threshold.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         check_is_fitted(self)
         above = validate_data(self, X, reset=False)[:, self.feature_] > self.threshold_
         return np.asarray(self.sides_[above.astype(int)])

@@ -43,7 +43,9 @@ class _DensityRatio(Weighted):
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n, d)
+            The labelled rows.
         y : array of shape (n,)
+            Their targets.
         X_unlabeled : array, DataFrame or sparse matrix of shape (N, d), optional
             Without it, this is the plain learner.
         sample_weight : array of shape (n,), optional
@@ -71,7 +73,13 @@ class _DensityRatio(Weighted):
         return self
 
     def predict(self, X: Rows) -> Any:
-        """Return the learner's predictions."""
+        """Return the learner's predictions.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         X = inputs.new_rows(self, X)
         return self.estimator_.predict(X)
 
@@ -154,6 +162,11 @@ class DensityRatioClassifier(ClassifierMixin, _DensityRatio):  # type: ignore[mi
     those of `DensityRatioRegressor`, with logistic regression as the default learner. Its penalty
     is scikit-learn's default one, on each column in the power of ten nearest to its spread.
 
+    Parameters
+    ----------
+    estimator, ratio, assume
+        As in `DensityRatioRegressor`.
+
     References
     ----------
     Kawakita, M. and Kanamori, T. (2013). Semi-supervised learning with density-ratio estimation.
@@ -178,12 +191,24 @@ class DensityRatioClassifier(ClassifierMixin, _DensityRatio):  # type: ignore[mi
 
     @available_if(_learner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Rows) -> Any:
-        """Return the learner's probabilities."""
+        """Return the learner's probabilities.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         X = inputs.new_rows(self, X)
         return self.estimator_.predict_proba(X)
 
     @available_if(_learner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Rows) -> Any:
-        """Return the learner's scores."""
+        """Return the learner's scores.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         X = inputs.new_rows(self, X)
         return self.estimator_.decision_function(X)

@@ -70,7 +70,9 @@ class _Dragging(Weighted):
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n, d)
+            The labelled rows.
         y : array of shape (n,)
+            Their targets.
         X_unlabeled : array, DataFrame or sparse matrix of shape (N, d), optional
             Without it, this is plain bagging.
         sample_weight : array of shape (n,), optional
@@ -142,7 +144,13 @@ class _Dragging(Weighted):
         return [one for one in self.estimators_ if len(one.classes_) == len(self.classes_)]
 
     def predict_members(self, X: Rows) -> Targets:
-        """Return each member's prediction, as rows × members, for `ambiguity`."""
+        """Return each member's prediction, as rows × members, for `ambiguity`.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         X = inputs.new_rows(self, X)
         return np.column_stack([member.predict(X) for member in self.estimators_])
 
@@ -151,6 +159,11 @@ class _Dragging(Weighted):
 
         It says how much single members disagree. It is not the standard error of their mean, which
         can be several times smaller, and it is no prediction interval.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
         """
         X = inputs.new_rows(self, X)
         outputs = RunningMoments()
@@ -282,7 +295,13 @@ class DraggingRegressor(RegressorMixin, _Dragging):  # type: ignore[misc]
     _default = DecisionTreeRegressor
 
     def predict(self, X: Rows) -> Floats:
-        """Return the members' mean prediction."""
+        """Return the members' mean prediction.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         return self._mean(X)
 
 
@@ -296,6 +315,8 @@ class DraggingClassifier(ClassifierMixin, _Dragging):  # type: ignore[misc]
 
     Parameters
     ----------
+    estimator, ratio, n_estimators, max_samples, oob_score, n_jobs, random_state, assume
+        As in `DraggingRegressor`.
     voting : {"soft", "hard"}
         Average the members' probabilities, or count their votes. A member without probabilities
         votes in either case.
@@ -341,11 +362,23 @@ class DraggingClassifier(ClassifierMixin, _Dragging):  # type: ignore[misc]
         self.voting = voting
 
     def predict_proba(self, X: Rows) -> Floats:
-        """Return the mean probabilities, or the shares of the votes."""
+        """Return the mean probabilities, or the shares of the votes.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         return self._mean(X)
 
     def predict(self, X: Rows) -> Targets:
-        """Return the class with the highest mean probability, or the most votes."""
+        """Return the class with the highest mean probability, or the most votes.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         scores = self._mean(X)
         return np.asarray(self.classes_[scores.argmax(axis=1)])
 

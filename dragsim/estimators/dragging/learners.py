@@ -27,6 +27,7 @@ class Learner:
     Parameters
     ----------
     name : str
+        What tables call it.
     regressor, classifier : estimator, optional
         At least one. A learner runs on the data sets of the tasks that it has an estimator for.
     grid : dict, optional

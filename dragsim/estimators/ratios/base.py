@@ -112,6 +112,7 @@ class FunctionRatio(Ratio):
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (m, d)
+            The new rows.
 
         Returns
         -------

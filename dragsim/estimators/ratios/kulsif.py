@@ -45,7 +45,7 @@ class KuLSIF(FunctionRatio):
     effective_sample_size_ : float
         (Σw)²/Σw².
     scale_ : float
-        The mean raw ratio, by which ``weights_`` and `predict` have been divided.
+        The mean raw ratio, by which ``weights_`` and ``predict`` have been divided.
     bandwidth_, alpha_ : float
         The values used.
 

@@ -51,7 +51,7 @@ class LogLinearRatio(FunctionRatio):
     effective_sample_size_ : float
         (Σw)²/Σw².
     scale_ : float
-        The mean raw ratio, by which ``weights_`` and `predict` have been divided.
+        The mean raw ratio, by which ``weights_`` and ``predict`` have been divided.
 
     References
     ----------

@@ -68,9 +68,11 @@ def infer(
     Parameters
     ----------
     X : array or DataFrame of shape (n, d), or what `read_data` returns
+        The labelled rows, or all the rows.
     y : array of shape (n,)
         Numbers have a mean; text and categories have shares. Rows without a target are unlabelled.
     X_unlabeled : array or DataFrame of shape (N, d), optional
+        The rows without a target.
     terms : list of columns, or str, optional
         A model's terms, or a formula such as ``"carat + log(depth) + C(cut, Ideal)"``.
     family : {"auto", "linear", "logistic", "poisson"}
@@ -96,6 +98,7 @@ def infer(
     predictor : scikit-learn estimator, optional
         Cross-fitted in five folds, in place of the default blend. It gets the coded columns.
     level : float
+        Of the intervals.
     half_width : float, optional
         Also report `Inference.labels_needed` for this half-width.
     rng : int or numpy.random.Generator

@@ -110,6 +110,11 @@ class Inference(TwoSampleResult):
         The two are values of the column `by`. With two classes, the difference is in the share of
         the second. With more, give full names, such as "high: cut=Good".
 
+        Parameters
+        ----------
+        first, second
+            The two groups.
+
         Examples
         --------
         >>> import numpy as np
@@ -145,6 +150,13 @@ class Inference(TwoSampleResult):
         The new labels are for rows drawn from the unlabelled ones as the others were. Of the plain
         variance V/n, the part ρ·V/n falls with the number of labels, and the rest stays. The
         predictor is taken to stay as good as it is, so a number above today's n errs high.
+
+        Parameters
+        ----------
+        name : str
+            The quantity.
+        half_width : float
+            In its units.
 
         Examples
         --------

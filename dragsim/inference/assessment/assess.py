@@ -153,6 +153,7 @@ def assess(
     y : array of shape (n,)
         Rows with a missing target are unlabelled.
     X_unlabeled : array or DataFrame of shape (N, d), optional
+        The rows without a target.
     task : {"auto", "regression", "classification"}
         "auto" takes text, two values, or up to five whole numbers as classes.
     learner : {"linear", "logistic", "svm", "tree", "forest"}, estimator or Learner, optional
@@ -160,6 +161,7 @@ def assess(
     ratio : {"calibrated", "kulsif", "loglinear"} or object
         The weights for the held-out losses.
     bags : int
+        The number of bags in the held-out comparison.
     rng : int or numpy.random.Generator
         By default 0, so that the same rows get the same verdict.
     workers : int, optional

@@ -137,6 +137,11 @@ class Choice(ResultOnRows):
         """Return `frame`, with the separator and decimal mark of the user's file.
 
         Text that a spreadsheet would run gets a leading apostrophe. No labels are overwritten.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which it is also written.
         """
         table = self.design.table
         text = own_rows.as_csv(

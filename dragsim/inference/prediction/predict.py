@@ -96,6 +96,11 @@ class Prediction(ResultOnRows):
         """Return the rows, with the separator and decimal mark of their file.
 
         Text that a spreadsheet would run gets a leading apostrophe. No labels are overwritten.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which it is also written.
         """
         frame = self.frame
         if self.assumed:
@@ -125,6 +130,7 @@ def predict(
     Parameters
     ----------
     data : what `read_data` returns
+        The labelled and the unlabelled rows.
     rows : path, DataFrame or array, optional
         Later rows. By default, all rows of `data` that have no target.
     learner : {"linear", "logistic", "svm", "tree", "forest"}, estimator or Learner, optional

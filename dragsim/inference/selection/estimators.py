@@ -87,6 +87,7 @@ class SelectingRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     rule : {"hard", "backward", "subset", "soft"}
         As in `dragsim.selection_curves`.
     c : float
+        The threshold.
     keep : positions or names
         Columns that are never dropped or penalised.
 
@@ -114,14 +115,30 @@ class SelectingRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     """
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Select and fit. A weight counts as so many copies of its row, so give it a mean of 1."""
+        """Select and fit. A weight counts as so many copies of its row, so give it a mean of 1.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The labelled rows.
+        y : array
+            Their targets.
+        sample_weight : array, optional
+            Their weights.
+        """
         X = validate_data(self, X, dtype=np.float64)
         targets = inputs.targets(y, len(X), classes=False)
         self.coef_, self.intercept_ = self._select(LINEAR, X, targets, sample_weight)
         return self
 
     def predict(self, X: Rows) -> Floats:
-        """Return the fitted values."""
+        """Return the fitted values.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         return self._linear_part(X)
 
 
@@ -154,7 +171,17 @@ class SelectingClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     """
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Select and fit. A weight counts as so many copies of its row, so give it a mean of 1."""
+        """Select and fit. A weight counts as so many copies of its row, so give it a mean of 1.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The labelled rows.
+        y : array
+            Their targets.
+        sample_weight : array, optional
+            Their weights.
+        """
         X = validate_data(self, X, dtype=np.float64)
         self.classes_, codes = np.unique(
             inputs.targets(y, len(X), classes=True), return_inverse=True
@@ -170,15 +197,33 @@ class SelectingClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Rows) -> Floats:
-        """Return the log odds of the second class."""
+        """Return the log odds of the second class.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         return self._linear_part(X)
 
     def predict_proba(self, X: Rows) -> Floats:
-        """Return each class's probability."""
+        """Return each class's probability.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         return np.asarray(expit(np.outer(self._linear_part(X), [-1, 1])))
 
     def predict(self, X: Rows) -> Targets:
-        """Return the likelier class."""
+        """Return the likelier class.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the columns of the fit.
+        """
         is_second = self._linear_part(X) > 0
         return np.asarray(self.classes_[is_second.astype(int)])
 

@@ -127,6 +127,7 @@ def finite_selection(
     Parameters
     ----------
     X : array or DataFrame, or what `read_data` returns
+        The table that serves as the population.
     y : array
         Numbers, or two classes. Rows without a target are left out.
     terms : list of columns, or a formula, optional
@@ -136,12 +137,15 @@ def finite_selection(
     n : int or sequence of int, optional
         By default 400, or half the table's rows if that is less.
     unlabeled : int
-        N.
+        The number N of unlabelled rows.
     c, rule
         As in `dragsim.selection_curves`, for a built-in rule.
     family : {"auto", "linear", "logistic"}
+        The model. "auto" is logistic for a target with two classes.
     ratio : {"calibrated", "kulsif", "loglinear"} or object
+        The density ratio that gives the weights.
     bags, reps : int
+        The number of bags, and that of samples at each n.
     rng, workers, store, scheduler, progress
         As in `dragsim.simulate`.
     assume : str or sequence of str, optional

@@ -70,7 +70,7 @@ class Asymptotics(ByMethod[Behaviour]):
         The checks; one that was not asked for is None, and a test has only `claimed_limit`. Each
         has a ``verdict``: "agrees", "disagrees" or "undetermined"; a ``sentence``; and its ``gap``
         over n, which for a rate is the scaled errors' size. A law's gap closes like
-        n^−``gap_rate``, which is NaN unless two gaps are beyond chance.
+        n^−r, where r is ``gap_rate``; that is NaN unless two gaps are beyond chance.
 
         ``coverage`` is that of the claim's interval, of the method's own, or of the bootstrap's
         basic one, which has ``percentile_coverage`` beside it. A test's ``rejection`` is a dict
@@ -124,7 +124,13 @@ class Asymptotics(ByMethod[Behaviour]):
         return self.wholes
 
     def at(self, /, **setting: Any) -> "Asymptotics":
-        """Return the part in which the named factors have these values, or one of a list's."""
+        """Return the part in which the named factors have these values, or one of a list's.
+
+        Parameters
+        ----------
+        **setting
+            A level, or a list of levels, for some of the factors.
+        """
         if "n" in setting:
             raise InputKeyError("n", "n cannot be chosen, since every figure is over all sizes")
         chosen = matching([one.setting for one in self.wholes], setting)

@@ -132,7 +132,13 @@ class Performance:
     centred_coverage_se = _on_demand("centred_coverage", "se")
 
     def metric(self, name: str) -> Measured:
-        """Return a built-in metric or your own by its name, as ``value``, ``se`` and ``reps``."""
+        """Return a built-in metric or your own by its name, as ``value``, ``se`` and ``reps``.
+
+        Parameters
+        ----------
+        name : str
+            Such as "mse".
+        """
         _, method, own = vars(self)["_source"]
         found = self._measured(checks.choice("metric", name, [*BUILT_IN, *own]))
         if found is None:

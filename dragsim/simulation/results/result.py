@@ -103,6 +103,11 @@ class Simulation(ByMethod[Performance]):
         """Return the part of the study in which the named factors have these values.
 
         A list keeps all its levels, unless it is a level itself.
+
+        Parameters
+        ----------
+        **setting
+            A level, or a list of levels, for some of the factors.
         """
         chosen = matching(self.points, setting)
         return replace(self, scenarios=tuple(self.scenarios[position] for position in chosen))
@@ -134,6 +139,13 @@ class Simulation(ByMethod[Performance]):
 
         Both are taken over the data sets on which neither failed, and the error is the paired one.
         With several settings, they are arrays.
+
+        Parameters
+        ----------
+        first, second : str
+            The two methods.
+        metric : str
+            A built-in metric, or your own.
         """
         return self._paired(metrics.difference, first, second, metric)
 
@@ -141,6 +153,13 @@ class Simulation(ByMethod[Performance]):
         """Return one method's figure over another's, paired as `difference` is.
 
         The error of A/B is that of the mean of (a − b·A/B)/B, where a and b are the terms of each.
+
+        Parameters
+        ----------
+        first, second : str
+            The two methods.
+        metric : str
+            A built-in metric, or your own.
 
         Examples
         --------
@@ -258,7 +277,15 @@ class Simulation(ByMethod[Performance]):
         return rows
 
     def replay(self, replication: int, /, **setting: Any) -> Any:
-        """Return the data set of a replication. They count from 0."""
+        """Return the data set of a replication. They count from 0.
+
+        Parameters
+        ----------
+        replication : int
+            Its number.
+        **setting
+            A level for each factor that varies.
+        """
         if self.replicator is None:
             message = "replay needs the study's draw, which a summary or a pickle does not have"
             raise InputValueError(None, message)

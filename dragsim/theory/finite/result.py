@@ -101,6 +101,11 @@ class FiniteResult(ByMethod[Moments]):
         format 1 lacks those sums: ``paired`` is then False, and ``se`` is the sum of the two MSEs'
         standard errors, which the paired one cannot exceed.
 
+        Parameters
+        ----------
+        method, over : str or Method
+            The two methods.
+
         Examples
         --------
         >>> import dragsim

@@ -18,7 +18,7 @@ from dragsim.theory.sandwich.root import WIDE, Coordinates, Pilot
 GROUPS = 50  # of blocks, whose spread gives the errors
 SETTLING_BLOCKS = 50
 _SETTLING, _MAIN = 1, 2  # the keys of their blocks; the pilot has 0
-_NEAR = 0.003  # standard deviations; θ is nearer than that to the root, once it has settled
+_NEAR = 0.005  # standard deviations; θ is nearer than that to the root, once it has settled
 _MOST_PASSES = 12
 
 
@@ -80,7 +80,7 @@ def settled(model: ScoreModel, at: Coordinates, advance: Callable[[], None]) -> 
             whitening=np.linalg.solve(root, at.whitening),
             directions=directions,
         )
-        was_near = np.abs(residual).max() < 10 * _NEAR and np.abs(slope - np.eye(p)).max() < 0.2
+        was_near = np.abs(residual).max() < 6 * _NEAR and np.abs(slope - np.eye(p)).max() < 0.2
         if was_near and (count or not jumping.any()):
             return at
     raise refusals.singular(model, at.theta)

@@ -19,7 +19,7 @@ _NO_SPREAD = 1e-13  # of a row's size
 _DEPENDENT = 1e-8  # the singular value below which a combination of equations has no spread
 _LONGEST = 1e9  # times a parameter's own step; a direction that needs more moves nothing
 _SOLVED = 1e-3  # standard deviations
-_NEARLY_SOLVED = 5e-3
+_NEARLY_SOLVED = 0.015
 _MOST_STEPS = 80
 
 

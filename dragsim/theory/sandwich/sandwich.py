@@ -58,6 +58,7 @@ def sandwich(
     rows : int
         From 10⁵ to 10⁹. The variances rest on at least so many, and θ on twenty times as many.
     rng : int or numpy.random.Generator, optional
+        The seed. Without one, a seed is drawn, and the result records it.
     progress : bool
         Whether a long run shows a progress bar, on a terminal.
 

@@ -49,6 +49,7 @@ def selection_curves(
     Parameters
     ----------
     problem : Problem
+        The coefficients and their variances.
     c : float
         The tests' threshold.
     scale : float or sequence of float, optional
@@ -71,6 +72,7 @@ def selection_curves(
     draws : int, optional
         By default 100,000, and fewer where a rule takes long: 1,000 at p = 50.
     rng : int or numpy.random.Generator, optional
+        The seed. Without one, a seed is drawn, and the result records it.
     workers : int, optional
         Threads, by default one for each core. They change no result.
     progress : bool

@@ -34,6 +34,7 @@ class Problem:
     Parameters
     ----------
     b : array of shape (p,)
+        The true coefficients, times √n.
     V1, V2 : arrays of shape (p, p)
         Symmetric and positive definite. Frames are matched with a Series b by their names.
     H : array of shape (p, p), optional

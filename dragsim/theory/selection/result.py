@@ -83,7 +83,13 @@ class ComparedRisks(ByMethod[Risks]):
         return float(np.sum(self.procedure.loss(self.problem) * self.problem.V1))
 
     def difference(self, first: MethodLike, second: MethodLike) -> Difference:
-        """Return one method's risk less another's, as ``value`` and a paired ``se``."""
+        """Return one method's risk less another's, as ``value`` and a paired ``se``.
+
+        Parameters
+        ----------
+        first, second : str or Method
+            The two methods.
+        """
         names = list(self.risks)
         first, second = (self._compared("method", one) for one in (first, second))
         i, j = names.index(first), names.index(second)

@@ -103,13 +103,25 @@ class Distribution(Result):
         return self.atoms.get(0.0, 0.0)
 
     def cdf(self, value: ArrayLike) -> Any:
-        """Return P(predictor ≤ value), for a number or an array."""
+        """Return P(predictor ≤ value), for a number or an array.
+
+        Parameters
+        ----------
+        value : float or array
+            Values of the estimate.
+        """
         levels = _numbers("value", value)
         chances = self._at_most(levels.ravel()).reshape(levels.shape)
         return np.where(np.isnan(levels), np.nan, chances)[()]
 
     def ppf(self, probability: ArrayLike) -> Any:
-        """Return the least value whose `cdf` reaches a probability, for a number or an array."""
+        """Return the least value whose `cdf` reaches a probability, for a number or an array.
+
+        Parameters
+        ----------
+        probability : float or array
+            The chances below the quantiles.
+        """
         p = _numbers("probability", probability)
         if not ((p >= 0) & (p <= 1)).all():
             raise InputValueError("probability", "probability must be from 0 to 1")

@@ -91,6 +91,7 @@ def tune(
     Parameters
     ----------
     rho : float
+        The weighted fit's variance over the plain fit's.
     criterion : {"regret", "bayes", "adaptation"} or callable
         The largest regret, MSE(b) − v·b²/(v + b²); the MSE's mean under `prior`; the largest ratio
         of the MSE to that of someone who knows a bound on |b|, which needs 0 < |corr| < 1; or the
