@@ -129,11 +129,17 @@ def verdicts():
         )
 
 
+def unbounded(rng, n):
+    x = rng.normal(size=11 * n)
+    return x[:n], x[:n] + 0.7 * (x[:n] ** 2 - 1) + rng.normal(size=n) / 2, x[n:]
+
+
 def errors():
     cases = {
         "mean": (line, mean, 1),
         "median": (line, median, 1),
         "slope": (local, slope, of_local),
+        "slope on a normal x": (unbounded, slope, 1),
     }
     for name, (draw, estimator, truth) in cases.items():
         methods = methods_for(estimator, ["bagging", SUBAGGING, "dragging"], se=True)

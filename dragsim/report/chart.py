@@ -142,6 +142,7 @@ class Axis:
     within: tuple[float | None, float | None] = (None, None)  # bounds on limits that are not given
     reaches: Sequence[float] = ()  # values that it must show
     shows_numbers: bool = True
+    steps: int = 6  # between its ticks, at most, unless those are given
     # The axes of a group are shared if their values are of like size, or `always`.
     group: Hashable = None
     always: bool = False

@@ -58,6 +58,7 @@ class Display:
     kind: str | None = None
     x: str | None = None
     lines: str | None = None
+    only: Any = None
     rows: Dimensions = None
     columns: Dimensions = None
 
@@ -97,7 +98,8 @@ class Display:
     def chosen(self) -> list[str]:
         """The arguments that were given, of those that only some results take."""
         given = {"metric": self.metrics or None, "unthresholded": self.unthresholded or None}
-        given |= {name: getattr(self, name) for name in ("kind", "x", "lines", "rows", "columns")}
+        for name in ("kind", "x", "lines", "only", "rows", "columns"):
+            given[name] = getattr(self, name)
         return [name for name, value in given.items() if value is not None]
 
     @property

@@ -188,7 +188,7 @@ def _set_axis(ax: "Axes", direction: Direction, axis: Axis) -> None:
         own.set_major_formatter("{x:g}")
     else:
         ax.ticklabel_format(axis=direction, scilimits=(-3, 5))
-        ax.locator_params(axis=direction, nbins=6)
+        ax.locator_params(axis=direction, nbins=axis.steps)
     own.minorticks_off()
     own.set_tick_params(label1On=axis.shows_numbers)
 

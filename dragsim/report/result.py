@@ -190,6 +190,7 @@ class Result:
         kind: str | None = None,
         x: str | None = None,
         lines: str | None = None,
+        only: Any = None,
         rows: Dimensions = None,
         columns: Dimensions = None,
     ) -> "Figure":
@@ -223,6 +224,8 @@ class Result:
             paper's Figure 1, and may also be "component" or "n".
         lines : {"method", "n"}, optional
             For those curves of `asymptotics`: a line for each method, or for each size.
+        only : name or sequence of names, optional
+            For the quantiles and densities of `asymptotics`: only these methods or components.
         rows, columns : str or sequence of str, optional
             For `simulate`: factors, or "component", by which to lay out panels.
         """
@@ -235,6 +238,7 @@ class Result:
             kind=kind,
             x=x,
             lines=lines,
+            only=only,
             rows=rows,
             columns=columns,
         )

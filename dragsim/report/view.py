@@ -17,6 +17,7 @@ _APPLIES_TO = {
     "unthresholded": "the paper's curves against b",
     "kind": "the results of simulate and asymptotics",
     "lines": "the results of asymptotics",
+    "only": "the results of asymptotics",
     "x": "the results of simulate and asymptotics",
     "rows": "the results of simulate",
     "columns": "the results of simulate",

@@ -6,8 +6,11 @@ are kept: with s_b = (N_b − E N)·(t_b − t̄),
 
     J = (‖Σ s_b‖² − Σ ‖s_b‖²)/(B − 1)².
 
-Dragging's weights remove the part of t_b that is linear in the bag's means of their basis, but for
-the share n/(n + N) of eq. 7. So J is then taken from the residuals of that regression.
+Dragging's weights remove the part f(x) of the influence that lies in the span of their basis. So J
+is then taken from the residuals of t_b, regressed on the bag's means of that basis. Of f, they
+leave Var f/(n + N), as in eq. 7. They also leave the gap between f's mean over all rows and its
+weighted mean. Eq. 2 closes that gap only in the limit, and slowly where x is unbounded, so its
+square is added.
 
 References
 ----------
@@ -47,14 +50,22 @@ class _Products:
 class BagVariance:
     """Takes in the bags, a few at a time. Its memory does not grow with their number.
 
-    `basis` has the K functions that the weights match, without the constant, at each labelled row.
+    `basis` has the K functions that the weights match, without the constant, at the n labelled
+    rows and then at the N unlabelled ones.
     """
 
-    def __init__(self, draws: Draws, weights: Floats, basis: Floats, unlabeled: int) -> None:
+    def __init__(self, draws: Draws, weights: Floats, basis: Floats) -> None:
         self._draws = draws
         self._expected = draws.expected_counts(weights)
-        self._basis = np.linalg.qr(basis - basis.mean(axis=0)).Q
-        self._unlabeled = unlabeled
+        n = len(weights)
+        centred = basis - basis[:n].mean(axis=0)
+        self._basis, triangle = np.linalg.qr(centred[:n])
+
+        # f = m·β·basis, and the weights leave m²·βᵀ·left·β of it.
+        pooled = centred @ np.linalg.inv(triangle)
+        spread = pooled - pooled.mean(axis=0)
+        gap = np.average(spread[:n], axis=0, weights=self._expected)
+        self._left = spread.T @ spread / len(pooled) ** 2 + np.outer(gap, gap)
         self._bags = 0
         self._plain, self._by_norm = _Products(), _Products()
         self._counts_z: Floats | float = 0.0  # Σ (N_b − E N)·zᵀ
@@ -85,7 +96,8 @@ class BagVariance:
         (n,), (m,) = self._draws.lengths, self._draws.sizes
         B, K = self._bags, self._basis.shape[1]
         zz, zt = np.asarray(self._plain.zz), np.asarray(self._plain.zt)
-        beta = np.linalg.pinv(zz, hermitian=True) @ zt
+        inverse = np.linalg.pinv(zz, hermitian=True)
+        beta = inverse @ zt
         mean = np.zeros_like(beta)
         mean[0] = zt[0] / B
         of_bags = self._plain.of_residuals(mean) / (B - 1)
@@ -100,6 +112,7 @@ class BagVariance:
         J = np.minimum(J, of_residuals * m / n * finite)  # a linear estimate reaches that
         J = np.maximum(J, factor * np.sqrt(2 / n) * sum_of_norms)  # its own noise
 
-        fitted = np.maximum(of_bags - of_residuals - K * of_residuals / B, 0)
-        left_by_weights = fitted * m / (n + self._unlabeled) * finite
+        left = np.sum(beta[1:] * (self._left @ beta[1:]), axis=0)
+        noise_of_beta = of_residuals * np.sum(self._left * inverse[1:, 1:])
+        left_by_weights = m**2 * np.maximum(left - noise_of_beta, 0)
         return np.asarray(J / (1 - K / n) ** 2 + left_by_weights + of_bags / B)

@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+import dragsim
 from dragsim import InputError, Resampling
+from dragsim.learn import methods_for
 from dragsim.resampling.loop import Loop
 from dragsim.resampling.parts import samples_of
 from dragsim.resampling.scheme import Draws
@@ -169,21 +171,37 @@ def test_the_variance_from_sums_is_the_formula_on_all_bags(replace, K):
     draws = Draws.of(Resampling(m, replace), [n])
     ((rows,),) = draws.in_turns(B, 1, rng, weights)
     t = np.c_[np.median(y[rows], axis=1), y[rows].max(axis=1), y[rows].mean(axis=1)]
-    basis = np.c_[x, x**2][:, :K]
-    ours = BagVariance(draws, weights, basis, N)
+    pooled = np.r_[x, rng.random(N)]
+    basis = np.c_[pooled, pooled**2][:, :K]
+    ours = BagVariance(draws, weights, basis)
     for part in np.split(np.arange(B), [7, 300]):
         ours.add(rows[part], t[part])
 
     counts = np.array([np.bincount(one, minlength=n) for one in rows]) - m * weights / n
     design = np.c_[np.ones(B), basis[rows].mean(axis=1)]
     for own, found in zip((t - 1e6).T, ours.variance(), strict=True):
-        fitted = design @ np.linalg.lstsq(design, own)[0]
-        residual = own - fitted
+        beta = np.linalg.lstsq(design, own)[0]
+        residual = own - design @ beta
         s = counts * residual[:, None]
         factor = (1 if replace else n * (n - 1) / (n - m) ** 2) / (B - 1) ** 2
         J = factor * (np.sum(s.sum(axis=0) ** 2) - np.sum(s**2))
         cap = residual.var(ddof=1) * m / (n if replace else n - m)
         J = max(min(J, cap), factor * np.sqrt(2 / n) * np.sum(s**2))
-        left = max(fitted.var(ddof=1) - K * residual.var(ddof=1) / B, 0) * m / (n + N)
-        left *= 1 if replace else n / (n - m)
+        spread = basis - basis.mean(axis=0)
+        gap = weights @ spread[:n] / n
+        form = spread.T @ spread / (n + N) ** 2 + np.outer(gap, gap)
+        noise = residual.var(ddof=1) * np.linalg.inv(design.T @ design)[1:, 1:]
+        left = max(beta[1:] @ form @ beta[1:] - np.trace(form @ noise), 0)
         assert found == pytest.approx(J / (1 - K / n) ** 2 + left + own.var(ddof=1) / B, rel=1e-6)
+
+
+def test_a_dragged_error_holds_what_the_weights_fail_to_match():
+    """With an unbounded x, eq. 7 alone gives 0.7 of the real error here."""
+
+    def draw(rng):
+        x = rng.exponential(size=2200)
+        return x[:200], x[:200] + 0.7 * x[:200] ** 2 + rng.normal(size=200) / 2, x[200:]
+
+    methods = methods_for(lambda x, y: y.sum() / len(y), "dragging", bags=300, se=True)
+    found = dragsim.simulate(draw, methods, 2.4, reps=300, rng=0, workers=1)["dragging"]
+    assert found.model_se / found.rmse == pytest.approx(1, abs=0.12)

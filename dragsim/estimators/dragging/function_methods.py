@@ -216,7 +216,7 @@ class AppliedMethod(Wrapper):
         variance = None
         if self.se:
             basis = weights.basis() if weights else np.empty((len(chances), 0))
-            variance = BagVariance(draws, chances, basis, weights.unlabeled if weights else 0)
+            variance = BagVariance(draws, chances, basis)
         return _averaged(((loop.outputs(rows), rows[0]) for rows in turns), variance)
 
     def _one_fit(self, own: _Data, keywords: dict[str, Any], weights: Floats | None) -> Any:

@@ -1,7 +1,6 @@
 """The weights for a user's function: those of a simulated data set, and of each of its bags."""
 
 import contextlib
-import functools
 import hashlib
 import pickle
 from collections.abc import Callable, Iterator, Sized
@@ -84,11 +83,10 @@ def _are_finite_numbers(rows: Rows) -> bool:
 
 @dataclass(frozen=True)
 class Weights:
-    """Weights with the mean 1, and the unlabelled rows that they were learned from."""
+    """Weights with the mean 1."""
 
     values: Floats
-    unlabeled: int
-    phi: Callable[[], Floats]  # of a log-linear ratio, at the labelled rows
+    phi: Callable[[], Floats]  # of a log-linear ratio, at the labelled rows and then the others
     is_reduced: bool = False
 
     def checked_copy(self) -> Floats:
@@ -101,7 +99,7 @@ class Weights:
     def basis(self) -> Floats:
         """Return the functions that they match, without those that repeat others."""
         phi = self.phi()
-        return phi[:, independent_columns(phi)]
+        return phi[:, independent_columns(phi[: len(self.values)])]
 
 
 class Weigher:
@@ -111,7 +109,6 @@ class Weigher:
         self._ratio = ratio
         self._y = y
         self._X, self._U = tables(X, U)
-        self._unlabeled = self._U.shape[0]
         if ratio == "auto":
             self._U = _pooled(self._X, self._U)  # which stay the same for all bags
             self._X = self._U[: self._X.shape[0]]
@@ -120,11 +117,12 @@ class Weigher:
         """Return the weights. If eq. 2 has no solution at all, that is an error."""
         X = self._X if bag is None else take(self._X, bag)
         if self._ratio == "auto":
-            return _log_linear(X, self._U, self._unlabeled)
+            return _log_linear(X, self._U)
         y = self._y if bag is None else taken(self._y, bag)
         with isolated():
             fitted, values = fitted_ratio(self._ratio, X, y, self._U, classes=None)
-        return Weights(values, self._unlabeled, lambda: basis_of(cast(LogLinearRatio, fitted), X))
+        ratio = cast(LogLinearRatio, fitted)  # no other kind is asked for its basis
+        return Weights(values, lambda: np.vstack([basis_of(ratio, one) for one in (X, self._U)]))
 
 
 def _pooled(X: Rows, U: Rows) -> Floats:
@@ -146,7 +144,7 @@ def _pooled(X: Rows, U: Rows) -> Floats:
     return pooled
 
 
-def _log_linear(X: Floats, pooled: Floats, unlabeled: int) -> Weights:
+def _log_linear(X: Floats, pooled: Floats) -> Weights:
     """Solve eq. 2 with cubic terms for up to 3 columns, quadratic up to 6, and otherwise linear."""
     n, columns = X.shape
     if not columns:
@@ -154,16 +152,11 @@ def _log_linear(X: Floats, pooled: Floats, unlabeled: int) -> Weights:
     if columns == 1:  # the kernel of `finite_curves` is several times as fast
         weights, failures = solved_weights(np.array(X.T, order="C"), pooled.T.copy(), 3)
         if not failures:
-            return Weights(normalised(weights[0], n), unlabeled, lambda: monomials(X, 3))
+            return Weights(normalised(weights[0], n), lambda: monomials(pooled, 3))
     for attempt, phi in enumerate(_bases(np.vstack([X, pooled]), n)):
         with contextlib.suppress(NoSolutionError):
             values = normalised(solved_ratio(phi, n)[1], n)
-            return Weights(
-                values,
-                unlabeled,
-                functools.partial(np.asarray, phi[:n].copy()),
-                is_reduced=attempt > 0,
-            )
+            return Weights(values, phi[n:].copy, is_reduced=attempt > 0)
     raise NoSolutionError(None, "there are no weights: eq. 2 has no solution for any column of X")
 
 

@@ -187,7 +187,7 @@ def of_a_test(ladder: Ladder, method: str, label: Label, claim: MethodClaim) -> 
     sentence = check.sentence
     if not np.isnan(last := rejection[0.05][-1]):
         where = "in both tails" if claim.tail == "both" else f"in the {claim.tail} tail"
-        sentence += f" There a test at 5%, {where}, rejects {last:.1%}."
+        sentence += f" At the largest n, a test at 5%, {where}, rejects {last:.1%}."
     check = replace(
         check,
         sentence=sentence,
@@ -214,7 +214,7 @@ def _check_of(subject: str, n: Floats, places: Sequence[Places]) -> Check:
 def _with_coverage(check: Check, ladder: Ladder, places: Sequence[Places]) -> Check:
     level = ladder.scenarios[0].level
     coverage, se = shares([one.covered(level) for one in places])
-    covers = f" There the claim's {100 * level:g}% interval covers {coverage[-1]:.1%}."
+    covers = f" At the largest n, its {100 * level:g}% interval covers {coverage[-1]:.1%}."
     sentence = check.sentence + ("" if np.isnan(coverage[-1]) else covers)
     return replace(check, sentence=sentence, coverage=coverage, coverage_se=se)
 
@@ -241,7 +241,8 @@ def _studentised(
     sentence = check.sentence
     if not np.isnan(coverage[0, -1]):
         level = 100 * ladder.scenarios[0].level
-        sentence += f" There the method's own {level:g}% interval covers {coverage[0, -1]:.1%}."
+        own = f"the method's own {level:g}% interval"
+        sentence += f" At the largest n, {own} covers {coverage[0, -1]:.1%}."
     if lacking := np.mean(np.isnan(values[-1].x) & ~np.isnan(errors[-1].x)):
         sentence += f" That leaves out the {lacking:.1%} of the replications that gave no se."
     share, se = frozen(coverage)

@@ -147,8 +147,8 @@ def bootstrap_check(
         )
     if not np.isnan(basic[-1]):
         sentence += (
-            f" There the basic {100 * resampled.scenarios[0].level:g}% interval covers "
-            f"{basic[-1]:.0%}, and the percentile interval {percentile[-1]:.0%}."
+            f" At the largest n, the basic {100 * resampled.scenarios[0].level:g}% interval "
+            f"covers {basic[-1]:.0%}, and the percentile interval {percentile[-1]:.0%}."
         )
     return replace(
         check,

@@ -130,8 +130,9 @@ def law_check(
         if over_two_sizes and not np.isnan(gaps[-2]) and not last.averaged(before).is_chance:
             return found(
                 UNDETERMINED,
-                f"{at_last} the gap is within chance, but not together with n = {n[-2]:,.0f}. "
-                "Larger n would tell whether it closes, and more replications whether it is real",
+                f"{at_last} the gap is within chance, but pooled with that at n = {n[-2]:,.0f} it "
+                "is not. Larger n would tell whether it closes, and more replications whether it "
+                "is real",
             )
         return found(
             AGREES, f"{at_last} the gap is within chance, which can give {last.by_chance:.2f}"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dragsim.arrays import Floats
+from dragsim.report.words import listed
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.storage.code import is_frozen_law
 from dragsim.simulation.asymptotics.laws import ClaimedLaw, normal_law
@@ -115,22 +116,35 @@ def _draws_behind(steps: Any) -> Floats:
     return np.repeat(steps.quantiles, np.round(heights * size).astype(int))
 
 
+def _positions(law: Any, labels: Sequence[Label]) -> list[int]:
+    """Return where a joint law has the components. That of `sandwich` may know their names."""
+    names = list(getattr(law, "names", ()))
+    if not names or not any(isinstance(one, str) for one in labels):
+        _check_dimension(law.dim, labels)
+        return list(range(law.dim))
+    if not set(labels) <= set(names):
+        message = f"limit is for {listed(names, 6)}, but an estimate has {listed(labels, 6)}"
+        raise InputValueError("limit", message)
+    return [names.index(one) for one in labels]
+
+
 def _joint_law(law: Any, labels: Sequence[Label]) -> Limit:
     """A normal law has exact margins, and may be singular. Any other is known by its draws."""
     from scipy import stats
 
-    _check_dimension(law.dim, labels)
+    order = _positions(law, labels)
     rng = np.random.default_rng(0)
     if not isinstance(law, type(stats.multivariate_normal())):
         return _of_draws(law.rvs(size=_JOINT_DRAWS, random_state=rng), labels)
-    sd = np.sqrt(np.diag(law.cov))
-    margins = dict(zip(labels, map(normal_law, law.mean, sd), strict=True))
+    mean, cov = law.mean[order], law.cov[np.ix_(order, order)]
+    sd = np.sqrt(np.diag(cov))
+    margins = dict(zip(labels, map(normal_law, mean, sd), strict=True))
     if not 1 < len(labels) <= MAX_JOINT:
         return Limit(margins, np.empty((0, len(labels))) if len(labels) > 1 else None)
     units = np.where(sd > 0, sd, 1)
-    values, vectors = np.linalg.eigh(law.cov / units / units[:, None])
+    values, vectors = np.linalg.eigh(cov / units / units[:, None])
     root = vectors * np.sqrt(np.maximum(values, 0))
-    return Limit(margins, law.mean + sd * (rng.standard_normal((_JOINT_DRAWS, len(sd))) @ root.T))
+    return Limit(margins, mean + sd * (rng.standard_normal((_JOINT_DRAWS, len(sd))) @ root.T))
 
 
 @dataclass(frozen=True)

@@ -261,4 +261,7 @@ class Asymptotics(ByMethod[Behaviour]):
             rows = [name for name in order if name not in placed]
         table = study.pivot(shown, rows=rows, columns=columns, methods=methods)
         meanings = terms.meanings(shown, study.level, self.scaling_in_words)
+        if set(shown) & terms.REJECTIONS.keys():
+            tails = dict.fromkeys(case.found.tail for case in self.cases if case.found.tail)
+            meanings.append(Caveat(f"The tail in which it rejects: {', '.join(tails)}."))
         return replace(table, remarks=(*meanings, *self.caveats, *table.remarks))

@@ -1,6 +1,5 @@
 """A user's score and data, as functions of plain arrays."""
 
-import contextlib
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from dragsim.arrays import Floats, frozen
 from dragsim.data.names import Names, names_of
+from dragsim.report.words import listed
 from dragsim.resampling.parts import taken
 from dragsim.runtime.errors import InputTypeError, InputValueError
 from dragsim.runtime.generators import seed_globals
@@ -91,10 +91,10 @@ class ScoreModel:
         if self.outcome is not None:
             wanted("outcome", "outcome(rng, X)", self.outcome, (), first=2, rest=False)
 
-    def block(self, *key: int) -> Any:
+    def block(self, *key: int, n: int = BLOCK) -> Any:
         """Return the data set that a key stands for."""
         seed_globals(f"{self.seed}|{key}")
-        return self.draw(stream(self.seed, 0, *key), n=BLOCK)
+        return self.draw(stream(self.seed, 0, *key), n=n)
 
     def redrawn(self, data: Any, *key: int) -> Any:
         """Return the data set with another y for the same X."""
@@ -129,7 +129,8 @@ class ScoreModel:
             raise InputValueError(
                 "score",
                 f"score is NaN or infinite in {count:,} of {BLOCK:,} rows, at "
-                f"{self.form.in_words(theta)}. A row that is to count for nothing must get 0.",
+                f"{self.form.in_words(theta)}. A row that is to count for nothing must get 0. If "
+                "that θ is outside the model, let `start` be your estimate from a large sample.",
             )
         return u
 
@@ -147,9 +148,14 @@ def scores_of(
     ):
         entries = given.values() if isinstance(given, Mapping) else given
         columns = [one for one in map(as_floats, entries) if one is not None]
-        with contextlib.suppress(ValueError):
-            if len(columns) == len(given):
+        if len(columns) == len(given):
+            try:
                 u = np.column_stack(np.broadcast_arrays(*columns))
+            except ValueError:
+                shapes = listed([one.shape for one in columns], 6)
+                message = f"score's columns have the shapes {shapes}, and must each have n rows"
+                advice = "For two samples, draw one whose rows say which group they are in."
+                raise InputValueError("score", f"{message}. {advice}") from None
     else:
         u = as_floats(given)
     if u is None:

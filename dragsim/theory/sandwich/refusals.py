@@ -17,6 +17,9 @@ class NoSandwichError(InputValueError):
     """The model has no normal limit at the rate √n, or none that these rows can show."""
 
 
+ASTRAY = "If that is not the θ that you expect, let `start` be your estimate from a large sample."
+
+
 def _refusal(cause: str, argument: str = "score") -> NoSandwichError:
     return NoSandwichError(argument, f"there is no sandwich: {cause}")
 
@@ -33,23 +36,25 @@ def singular(model: ScoreModel, theta: Floats) -> NoSandwichError:
     """A has no inverse."""
     return _refusal(
         f"A, the derivative of the mean score, is singular near {model.form.in_words(theta)}, or "
-        "does not exist there. A parameter may not be identified, or have another rate than √n."
+        "does not exist there. A parameter may not be identified, or have another rate than √n. "
+        + ASTRAY
     )
 
 
 def mean_jumps(model: ScoreModel, theta: Floats) -> NoSandwichError:
     """The mean score has no derivative."""
     return _refusal(
-        f"the mean score itself jumps near {model.form.in_words(theta)}, as for a quantile of "
-        "counts or of rounded data; or it is flat there, so that A is singular. Such an estimate "
-        "has no normal limit at the rate √n."
+        f"the mean score has no usable slope near {model.form.in_words(theta)}. It jumps, as for a "
+        "quantile of counts or of rounded data; or it has a corner; or it is flat, so that A is "
+        "singular. Such an estimate has no normal limit at the rate √n."
     )
 
 
 def no_variance(model: ScoreModel, theta: Floats) -> NoSandwichError:
     """The score is constant."""
     return _refusal(
-        f"the score is the same in every row at {model.form.in_words(theta)}, so ψ has no variance."
+        f"the score is the same in every row at {model.form.in_words(theta)}, so ψ has no "
+        f"variance. {ASTRAY}"
     )
 
 
@@ -78,6 +83,35 @@ def check_rows_apart(model: ScoreModel, theta: Floats, whitening: Floats) -> Non
         raise _refusal(
             "a row's score depends on the other rows, as it does with a mean, a scale or ranks "
             "that are worked out inside the score. Give each such estimate its own equation."
+        )
+
+
+def check_same_at_any_n(model: ScoreModel, theta: Floats, step: Floats) -> None:
+    """Refuse a draw whose law changes with n, by the mean score at θ and at θ + step."""
+    rows = 5 * BLOCK
+    means, variances = [], []
+    for n in (BLOCK, BLOCK // 16):
+        sums, squares = np.zeros((2, 2, len(theta)))
+        for block in range(rows // n):
+            try:
+                data = model.block(3, n, block, n=n)
+                u = np.array([model.scores(one, data, n) for one in (theta, theta + step)])
+            except Exception:  # such as a draw that was written for one size
+                return
+            sums += u.sum(axis=2)
+            squares += (u**2).sum(axis=2)
+        means.append(sums / rows)
+        variances.append(squares / rows**2)
+
+    def differs(factor: float) -> bool:
+        se = np.sqrt(factor**2 * variances[0] + variances[1])
+        return bool((np.abs(factor * means[0] - means[1]) > 6 * se).any())
+
+    if differs(1) and differs(16):  # a score may be divided by n
+        raise _refusal(
+            f"the rows have another law at n = {BLOCK // 16:,} than at {BLOCK:,}, as with a weak "
+            "instrument or a coefficient b/√n. For a local alternative, give the law at b = 0.",
+            "draw",
         )
 
 
@@ -132,9 +166,10 @@ class Tails:
         wide, far = self.index(), self.index(100)
         for j in np.flatnonzero(varies & (((wide <= 2.2) & (far <= 3)) | (far <= 1.5))):
             raise _refusal(
-                f"ψ has no variance for {labels[j]}, or a tail too heavy to measure one: its tail "
-                f"index is about {min(wide[j], far[j]):.1f}, and a variance needs over 2. If it "
-                "comes from a very rare event, raise `rows`."
+                f"ψ has no variance for the parameter {labels[j]}, or a tail too heavy to measure "
+                f"one: its chance of exceeding t falls like t^−{min(wide[j], far[j]):.1f}. If you "
+                "know that the variance is finite, as for a log-normal tail or a very rare event, "
+                "raise `rows`."
             )
 
 

@@ -43,7 +43,7 @@ class Sandwich(Result):
     rho, rho_se
         The diagonal of V₂ over that of V₁. None without `outcome`.
     limit
-        N(0, V₁), as a law of SciPy's, for `asymptotics`.
+        N(0, V₁), as a law of SciPy's, for `asymptotics`, which matches it to the truth by name.
     rows, seed : int
 
     Examples
@@ -140,7 +140,9 @@ class Sandwich(Result):
             covariance = stats.Covariance.from_cholesky(
                 sd[:, None] * np.linalg.cholesky(correlations)
             )
-        return stats.multivariate_normal(np.zeros(len(sd)), covariance)
+        law = stats.multivariate_normal(np.zeros(len(sd)), covariance)
+        law.names = self.form.names or ()  # by which `asymptotics` matches the components
+        return law
 
     def influence(self, data: Any) -> Any:
         """Return ψ = −A⁻¹·u in each row of a data set, with a column for each parameter.

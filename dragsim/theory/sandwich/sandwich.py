@@ -47,11 +47,11 @@ def sandwich(
         ``score(theta, data)`` returns u, with a row for each row of the data and a column for each
         parameter; or a tuple of those columns. It may jump, as a quantile's does.
     draw : function
-        ``draw(rng, n)`` returns n independent rows, as in `asymptotics`. It is called with
-        n = 20,000. An unlabelled third part is passed on.
+        ``draw(rng, n)`` returns n independent rows, as in `asymptotics`. Their law must not
+        depend on n. An unlabelled third part is passed on.
     start : number, vector, dict or Series
-        Where the search for θ begins; at most 60 parameters. The score gets θ in this form, and
-        so do the results.
+        Where the search for θ begins; among several roots, it finds one near there. The score gets
+        θ in this form, and so do the results. At most 60 parameters.
     outcome : function, optional
         ``outcome(rng, X)`` draws y anew for the same X, where a data set is (X, y). V₂ and ρ
         need it.
@@ -128,6 +128,7 @@ def _worked_out(
     varies = np.diag(units @ variance @ units.T) > _NO_VARIANCE
     dependence.check(mean, variance)
     tails.check(model.form.labels, varies)
+    refusals.check_same_at_any_n(model, at.theta, at.directions.mean(axis=1) / 10)
     if same_law:
         same_law.check()
     try:

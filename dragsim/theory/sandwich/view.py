@@ -27,6 +27,7 @@ from dragsim.theory.sandwich.result import MOST_COLUMNS, Sandwich
 _MOST_PARAMETERS = 8  # in the figure, and in a matrix on a screen
 _POINTS = 600
 _BINS = 20
+_LEAST_IN_A_MEAN = 30
 _ROWS_FOR_EACH_N = 50  # θ's error is then 0.03 of an estimate's
 _FOURTH_MOMENT = 3.7  # a tail index below which it is clearly lacking
 
@@ -119,7 +120,7 @@ class SandwichView(View[Sandwich]):
         most = found.rows // _ROWS_FOR_EACH_N
         return [
             *notes,
-            f"As a truth in a study, θ serves up to about n = {most:,}.",
+            f"θ is the root found from the start. As a truth, it serves up to n = {most:,}.",
             self.settings_line(),
         ]
 
@@ -136,7 +137,7 @@ class SandwichView(View[Sandwich]):
             )
             for k, (name, values) in enumerate(shown.items()):
                 panels.append(_panel(name, values, psi[j], y.bare() if k else y))
-        title = f"The influence ψ of a row on the estimate, in {_POINTS} rows"
+        title = f"The influence ψ of a row on the estimate: {_POINTS} rows, and means of many more"
         if len(labels) < len(psi) or len(columns) > MOST_COLUMNS:
             title += f"; the first {len(labels)} parameters and {len(shown)} columns"
         size = (max(5.0, 0.8 + 2.1 * len(shown)), 1.1 + 2.0 * len(labels))
@@ -156,7 +157,8 @@ def _panel(name: str, values: Any, psi: Floats, y: Axis) -> Panel:
     is_known = np.isfinite(values)
     ranks = np.argsort(np.argsort(values[is_known]))
     bins = codes[is_known] if len(levels) <= _BINS else ranks * _BINS // len(ranks)
-    counts = np.maximum(np.bincount(bins), 1)
+    counts = np.bincount(bins)
+    counts = np.where(counts < _LEAST_IN_A_MEAN, np.nan, counts)
     centres, means = (np.bincount(bins, one[is_known]) / counts for one in (values, psi))
     line = Look(DARK, "mean of ψ there", "-" if len(levels) > _BINS else None, "o")
     marks: list[Mark] = [

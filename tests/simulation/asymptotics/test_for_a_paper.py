@@ -1,5 +1,7 @@
 """Studentised errors, tests, joint limits, and the tables and figures that show them."""
 
+import re
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -129,6 +131,21 @@ def test_an_atom_of_the_limit_is_not_rejected_and_is_a_spike():
     width = ax.patches[0].get_width()
     areas = width * sum(bar.get_height() for bar in ax.patches), width * limit.get_ydata().sum()
     assert areas == pytest.approx((0.49, 0.49), abs=0.035)
+
+
+def test_a_figure_takes_some_methods_and_components_and_shows_the_studentised_check():
+    def with_se(x):
+        return {"estimate": x.mean(axis=0), "se": x.std(axis=0) / np.sqrt(len(x)) / 2}
+
+    methods = {"bare": lambda x: x.mean(axis=0), "with se": with_se}
+    options = {"n": [20, 40, 80], "reps": 200, "rng": 0}
+    found = dragsim.asymptotics(lambda rng, n: rng.normal(size=(n, 5)), methods, [0] * 5, **options)
+    with pytest.raises(dragsim.InputError, match="`only`"):
+        found.plot(kind="density")
+    assert len(found.plot(kind="density", only=["with se", 1, 3]).axes) == 2 * 3
+    titles = [ax.get_title() for ax in found.plot(only=0).axes]
+    assert titles[4].endswith("not checked")
+    assert re.fullmatch(r"studentised.*\ndisagrees", titles[9])
 
 
 def test_a_joint_limit_sees_the_correlation():

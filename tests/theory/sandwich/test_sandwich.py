@@ -216,6 +216,16 @@ def test_names_and_the_influence(named):
     dragsim.Problem([0, 1], named.V1, named.V2)
 
 
+@pytest.mark.parametrize("names", [["a_$slope$", "level"], ["a_$slope$"]])
+def test_a_named_limit_is_matched_by_name(named, names):
+    def fit(data):
+        return dict(zip(["a_$slope$", "level"], np.polyfit(*data, 1), strict=True))
+
+    options = {"n": [500, 1000, 2000], "rate": 1 / 2, "limit": named.limit, "reps": 300, "rng": 0}
+    found = dragsim.asymptotics(pairs(NORMAL, parabola), fit, named.theta[names], **options)
+    assert {found["fit", name].claimed_limit.verdict for name in names} == {"agrees"}
+
+
 def test_every_format_has_the_numbers(named, tmp_path):
     frame = named.to_pandas().set_index(["parameter", "other"])
     assert frame.V1.unstack().loc["level", "a_$slope$"] == named.V1.iloc[0, 1]
@@ -237,6 +247,11 @@ def test_a_polars_frame():
     np.testing.assert_allclose(found.V1, [[1, 0], [0, 2]], atol=0.02)
 
 
+def weak_instrument(rng, n):
+    z, v, e = rng.normal(size=(3, n))
+    return z, 10 / np.sqrt(n) * z + v, v + e
+
+
 def huber_with_its_scale(theta, x):
     return np.clip((x - theta) / stats.median_abs_deviation(x), -2, 2)
 
@@ -254,6 +269,9 @@ def huber_with_its_scale(theta, x):
         ((location, lambda rng, n: np.tile(rng.normal(size=n // 4), 4), 0), "depend on"),
         ((lambda t, x: (x - x.mean()) ** 3 - t, NORMAL, 0), "depends on the other rows"),
         ((huber_with_its_scale, rows("exponential"), 1), "depends on the other rows"),
+        ((location, lambda rng, n: rng.normal(3 / np.sqrt(n), size=n), 0), "another law at n"),
+        ((lambda t, d: d[0] * (d[2] - t * d[1]), weak_instrument, 0), "another law at n"),
+        ((lambda t, x: (x - t[0], x[::2] - t[1]), NORMAL, [0, 0]), "two samples"),
         ((location, rows("standard_t", 2), 0), "tail"),
         ((location, lambda rng, n: np.ones(n), 0), "no variance"),
     ],

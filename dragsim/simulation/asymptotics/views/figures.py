@@ -33,7 +33,7 @@ from dragsim.simulation.results.figures import on_failures, plot_text
 MAX_ROWS = 8
 _MOST_SIZES = 5  # that get a panel
 _SHARES = np.linspace(0.01, 0.99, 50)
-_BINS = 40
+_MOST_BINS = 40
 _LEAST_ATOM = 0.015  # of a limit, to be drawn as a spike
 _LEAST_OWN_ATOM = 0.1  # of the simulated values alone; a fine lattice is left to the bars
 _LIMIT = "#D55E00"
@@ -44,7 +44,8 @@ def check_rows(count: int) -> None:
     """Refuse a figure that is too tall to read."""
     if count > MAX_ROWS:
         message = f"the figure would have {count:,} rows of panels, above the limit of {MAX_ROWS}"
-        raise InputValueError(None, f"{message}: choose some settings with at(), or fewer methods")
+        advice = "choose some settings with at(), or some methods and components with `only`"
+        raise InputValueError(None, f"{message}: {advice}")
 
 
 def title_of(result: Asymptotics, what: str) -> str:
@@ -90,8 +91,11 @@ def ladder_chart(result: Asymptotics) -> Chart:
             _sizes_panel(one, one.sizes, x, name) if one.sizes else _tests_panel(one, n, x, name)
         )
         row = [first, *_quantile_panels(next(iter(one.comparisons.values())), result.n, shown)]
-        if one.bootstrap:
-            row.append(_bootstrap_panel(one.bootstrap, n, x, result.simulation.level))
+        for title, check in {"studentised": one.studentised, "bootstrap": one.bootstrap}.items():
+            if check:
+                row.append(_coverage_panel(title, check, n, x, result.simulation.level))
+            elif any(getattr(other.found, title) for other in result.cases):
+                row.append(Panel([], Axis(ticks={}), Axis(ticks={}), f"{title}\nnot checked"))
         rows.append(row)
     what = "How the errors shrink" if result.cases[0].found.sizes else "How often the test rejects"
     return _chart(result, rows, f"{what}, and the quantiles from 1% to 99% against the limit's")
@@ -128,22 +132,22 @@ def _tests_panel(one: Behaviour, n: Floats, x: Axis, name: str) -> Panel:
     )
 
 
-def _bootstrap_panel(check: Check, n: Floats, x: Axis, level: float) -> Panel:
-    assert check.coverage is not None and check.percentile_coverage is not None  # noqa: PT018
-    basic = Look(DARK, "basic interval", marker="s", width=1)
-    percentile = Look(_LIMIT, "percentile interval", "--", "^", width=1)
-    marks: list[Mark] = [
-        Crossline(level),
-        Series(beside(n, 0, 2), check.coverage, basic, check.coverage_se),
-        Series(
-            beside(n, 1, 2), check.percentile_coverage, percentile, check.percentile_coverage_se
-        ),
-    ]
+def _coverage_panel(title: str, check: Check, n: Floats, x: Axis, level: float) -> Panel:
+    assert check.coverage is not None
+    marks: list[Mark] = [Crossline(level)]
+    if (other := check.percentile_coverage) is None:
+        own = Look(DARK, "the method's own interval", marker="D", width=1)
+        marks.append(Series(n, check.coverage, own, check.coverage_se))
+    else:
+        basic = Look(DARK, "basic interval", marker="s", width=1)
+        percentile = Look(_LIMIT, "percentile interval", "--", "^", width=1)
+        marks.append(Series(beside(n, 0, 2), check.coverage, basic, check.coverage_se))
+        marks.append(Series(beside(n, 1, 2), other, percentile, check.percentile_coverage_se))
     gap = "" if np.isnan(check.gap[-1]) else f", gap {check.gap[-1]:.2f}"
     y = Axis(
         f"coverage, of {100 * level:g}%", reaches=[1, 2 * level - 1], group="covers", always=True
     )
-    return Panel(marks, x, y, f"bootstrap{gap}\n{check.verdict}")
+    return Panel(marks, x, y, f"{title}{gap}\n{check.verdict}")
 
 
 def _quantile_panels(one: LawComparison, n: Sequence[int], shown: Indices) -> Iterator[Panel]:
@@ -156,7 +160,7 @@ def _quantile_panels(one: LawComparison, n: Sequence[int], shown: Indices) -> It
             marks.append(Series(x[[0, -1]], x[[0, -1]], guide("equal quantiles")))
             marks.append(Series(x, y, Look(DARK, line=None, marker=".")))
         y_axis = Axis(one.what if k == shown[0] else "", group=one)
-        yield Panel(marks, Axis(one.against), y_axis, _size_title(n[k], one.check, k))
+        yield Panel(marks, Axis(one.against, steps=4), y_axis, _size_title(n[k], one.check, k))
 
 
 def density_chart(result: Asymptotics) -> Chart:
@@ -177,11 +181,11 @@ def density_chart(result: Asymptotics) -> Chart:
         for k in shown:
             law = one.laws[k]
             marks = _densities(one.values[k], law, quantiles[law]) if law else []
-            y = Axis(f"{name}\ndensity" if k == shown[0] else "", limits=(0, None), group=one)
+            y = Axis(f"density, for\n{name}" if k == shown[0] else "", limits=(0, None), group=one)
             row.append(
                 Panel(
                     marks,
-                    Axis(f"{one.what}\nagainst {one.against}", group=one),
+                    Axis(f"{one.what}\nagainst {one.against}", group=one, steps=4),
                     y,
                     _size_title(result.n[k], one.check, k),
                 )
@@ -216,7 +220,7 @@ def _densities(values: Values, law: ClaimedLaw, quantiles: Floats) -> list[Mark]
     reach = 2 * (inner[1] - inner[0]) or np.inf
     ends = max(both.min(), inner[0] - reach), min(both.max(), inner[1] + reach)
     margin = 0.1 * (ends[1] - ends[0]) or 1.0
-    edges = np.linspace(ends[0] - margin, ends[1] + margin, _BINS + 1)
+    edges = np.linspace(ends[0] - margin, ends[1] + margin, min(_MOST_BINS, 5 + len(x) // 25) + 1)
     centres, width = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
     heights = np.histogram(x[is_spread], edges)[0] / (len(x) * width)
     in_atoms = np.histogram(list(theirs), edges, weights=list(theirs.values()))[0]

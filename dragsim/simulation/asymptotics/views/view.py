@@ -1,6 +1,7 @@
 """The rows, tables and sentences of `asymptotics`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -71,7 +72,7 @@ def _gap(check: Check | None, k: int) -> float | None:
 class AsymptoticsView(View[Asymptotics]):
     """A row for each case with its rates and verdicts, and one for each of its sizes."""
 
-    choices = ("metric", "kind", "x", "lines")
+    choices = ("metric", "kind", "x", "lines", "only")
 
     @cached_property
     def _checks(self) -> list[str]:
@@ -290,17 +291,34 @@ class AsymptoticsView(View[Asymptotics]):
     def chart(self) -> Chart:
         found, display = self.result, self.display
         x, metrics = display.x, display.metrics
-        if display.kind is not None:
-            checks.choice("kind", display.kind, ("quantiles", "density"))
+        if display.kind is not None or display.only is not None:
+            kind = checks.choice("kind", display.kind or "quantiles", ("quantiles", "density"))
             for name in {"metric", "x", "lines"}.intersection(display.chosen):
-                raise InputValueError(name, f"{name} is for curves: leave out `kind`")
-            return density_chart(found) if display.kind == "density" else ladder_chart(found)
+                raise InputValueError(name, f"{name} is for curves: leave out `kind` and `only`")
+            shown = found if display.only is None else _with_only(found, display.only)
+            return density_chart(shown) if kind == "density" else ladder_chart(shown)
         if x is None and (len(found.cases) > MAX_ROWS or metrics or display.lines):
             has_components = len(found.cases) > len(found.wholes)
             x = next(iter(found.varying), "component" if has_components else None)
             if x is None and (metrics or display.lines):
                 x = "n"
         return ladder_chart(found) if x is None else curves_chart(found, x, display.lines, metrics)
+
+
+def _with_only(found: Asymptotics, only: Any) -> Asymptotics:
+    """Keep the methods that are named, or all; and likewise the components."""
+    names = checks.one_or_many("only", only)
+    components = dict.fromkeys(case.component for case in found.cases)
+    for name in names:
+        if name not in found.methods and name not in components:
+            raise InputValueError("only", f"only has {name!r}, which is no method or component")
+    methods, kept = ([one for one in own if one in names] or own for own in (found, components))
+    wholes = [
+        replace(whole, cases=[case for case in whole.cases if case.component in kept])
+        for whole in found.wholes
+        if whole.method in methods
+    ]
+    return replace(found, wholes=wholes)
 
 
 def _is_in_doubt(case: Case) -> bool:
