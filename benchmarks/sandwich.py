@@ -1,6 +1,7 @@
 """How accurate `sandwich` is, what it refuses, and how fast it is.
 
-Run it from this folder:  python sandwich.py [accuracy] [refusals] [checks] [speed] [memory]
+Run it from this folder, with any of these sections or none for all:
+python sandwich.py [accuracy] [errors] [refusals] [checks] [speed] [memory]
 """
 
 import sys
@@ -231,8 +232,8 @@ def worked_out(name, seed, rows=ROWS):
     )
 
 
-def diagonals(name, seed):
-    found = worked_out(name, seed)
+def diagonals(name, seed, rows=ROWS):
+    found = worked_out(name, seed, rows)
     keys = ["V1", "V2"] if found.V2 is not None else ["V1"]
     both = (
         [np.atleast_2d(getattr(found, key + end)).diagonal() for key in keys] for end in ("", "_se")
@@ -250,6 +251,16 @@ def accuracy():
         z = np.sqrt(np.mean(((thetas - known.theta) / theta_errors) ** 2))
         detail = f"errors over spread {ratios.round(2)}; θ off by {z:.2f} errors"
         report(f"{name}: error, %", 100 * rms.max(), at_most=2 if known.jumps else 1, detail=detail)
+
+
+def errors():
+    """Twenty seeds tell a spread only to a sixth, so this takes more of them, on fewer rows."""
+    for name in list(KNOWN)[: size(None, 1)]:
+        seeds = range(size(100, 2))
+        runs = Parallel(size(-1, 1))(delayed(diagonals)(name, seed, 100_000) for seed in seeds)
+        values, errors, *_ = map(np.array, zip(*runs, strict=True))
+        ratios = np.sqrt(np.mean(errors**2, axis=0)) / values.std(axis=0, ddof=1)
+        report(f"{name}: errors off by", np.abs(ratios - 1).max(), at_most=1 / 3)
 
 
 def location(theta, x):
@@ -276,6 +287,7 @@ NO_SANDWICH = {
     "each row twice, far apart": (location, lambda rng, n: np.tile(rng.normal(size=n // 2), 2), 0),
     "centred rows": (location, lambda rng, n: stats.zscore(rng.normal(size=n)), 1),
     "a mean inside the score": (lambda theta, x: (x - x.mean()) ** 3 - theta, NORMAL, 0),
+    "a local alternative": (location, lambda rng, n: rng.normal(3 / np.sqrt(n), size=n), 0),
     "Cauchy mean": (location, rows("standard_cauchy"), 0),
     "t(2) mean": (location, rows("standard_t", 2), 0),
 }
@@ -368,5 +380,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ["accuracy", "refusals", "checks", "speed", "memory"]:
+    for section in sys.argv[1:] or ["accuracy", "errors", "refusals", "checks", "speed", "memory"]:
         globals()[section]()

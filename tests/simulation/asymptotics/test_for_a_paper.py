@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import dragsim
 from dragsim import InputError, asymptotics
 from dragsim.simulation.asymptotics.laws import normal_law
 
