@@ -19,6 +19,7 @@ from dragsim.simulation.asymptotics.verdicts import (
     LEAST_ESTIMATES,
     UNDETERMINED,
     Check,
+    by_chance,
 )
 
 DEGREE = 4
@@ -146,8 +147,9 @@ def law_check(
     course = f"the gap is {gaps[earlier]:.2f} at n = {n[earlier]:,.0f} and {gaps[-1]:.2f} {at_last}"
     if gaps[-1] > share * gaps[earlier]:
         return found(DISAGREES, f"{course}, so it is not closing. Larger n could still change this")
-    pace = f" like n^{-rate:.2f}" if rate > 0 else ""
-    return found(UNDETERMINED, f"{course}, and closing{pace}. Larger n would tell if it goes to 0")
+    is_clearly_closing = rate > by_chance(rate_se)
+    trend = f"closing like n^{-rate:.2f}" if is_clearly_closing else "may be closing"
+    return found(UNDETERMINED, f"{course}, and {trend}. Larger n would tell if it goes to 0")
 
 
 def _gap_rate(n: Floats, distances: Sequence[Distance]) -> tuple[float, float]:

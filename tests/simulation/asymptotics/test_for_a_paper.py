@@ -139,7 +139,7 @@ def test_a_figure_takes_some_methods_and_components_and_shows_the_studentised_ch
         return {"estimate": x.mean(axis=0), "se": x.std(axis=0) / np.sqrt(len(x)) / 2}
 
     methods = {"bare": lambda x: x.mean(axis=0), "with se": with_se}
-    options = {"n": [20, 40, 80], "reps": 200, "rng": 0}
+    options = {"n": [20, 80, 320], "reps": 1000, "rng": 0}
     found = dragsim.asymptotics(lambda rng, n: rng.normal(size=(n, 5)), methods, [0] * 5, **options)
     with pytest.raises(dragsim.InputError, match="`only`"):
         found.plot(kind="density")
@@ -219,6 +219,17 @@ def test_a_skewed_means_gap_closes_as_edgeworth_says():
     check = found["array"].claimed_limit
     assert check.gap_rate == pytest.approx(0.5, abs=0.05)
     assert 0 < check.gap_rate_se < 0.03
+    assert f"closing like n^-{check.gap_rate:.2f}" in check.sentence
+
+
+def test_a_gap_that_narrows_by_chance_is_not_said_to_close():
+    claim = {"n": [20, 40, 80], "rate": 0, "limit": stats.norm(scale=0.5), "reps": 200}
+    checks = [
+        asymptotics(normal, np.array, 0, **claim, batch=200, rng=seed)["array"].claimed_limit
+        for seed in range(12)
+    ]
+    assert any("may be closing" in check.sentence for check in checks)
+    assert not any("closing like" in check.sentence for check in checks)
 
 
 @pytest.mark.parametrize(
