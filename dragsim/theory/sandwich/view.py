@@ -132,12 +132,11 @@ class SandwichView(View[Sandwich]):
         }
         panels = []
         for j, label in enumerate(labels):
-            y = Axis(
-                "ψ" if label == "θ" else f"ψ of {escape.plot_label(label)}", group=j, always=True
-            )
+            of_which = "" if label == "θ" else f" on parameter {escape.plot_label(label)}"
+            y = Axis(f"ψ{of_which}", group=j, always=True)
             for k, (name, values) in enumerate(shown.items()):
                 panels.append(_panel(name, values, psi[j], y.bare() if k else y))
-        title = f"The influence ψ of a row on the estimate: {_POINTS} rows, and means of many more"
+        title = f"The influence ψ of a row on the estimate\n{_POINTS} rows, and means of many more"
         if len(labels) < len(psi) or len(columns) > MOST_COLUMNS:
             title += f"; the first {len(labels)} parameters and {len(shown)} columns"
         size = (max(5.0, 0.8 + 2.1 * len(shown)), 1.1 + 2.0 * len(labels))

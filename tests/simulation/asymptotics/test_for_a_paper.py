@@ -226,7 +226,7 @@ def test_a_gap_that_narrows_by_chance_is_not_said_to_close():
     claim = {"n": [20, 40, 80], "rate": 0, "limit": stats.norm(scale=0.5), "reps": 200}
     checks = [
         asymptotics(normal, np.array, 0, **claim, batch=200, rng=seed)["array"].claimed_limit
-        for seed in range(12)
+        for seed in range(20)
     ]
     assert any("may be closing" in check.sentence for check in checks)
     assert not any("closing like" in check.sentence for check in checks)
