@@ -465,5 +465,5 @@ def test_a_batch_may_be_a_list_nested_or_ragged(batch, first):
 def test_a_huge_level_and_an_array_of_dimensions_work():
     found = run(np.mean, draw=lambda rng, k, n: normal(rng), grid={"k": [1, 10**400], "n": [1, 2]})
     table = found.pivot(rows=np.array(["k"]), columns=np.array(["n", "method"]))
-    assert len(table.to_pandas()) == len(found.at(k=10**400).settings) == 2
+    assert len(table.to_csv().splitlines()[1:]) == len(found.at(k=10**400).settings) == 2
     assert len(found.plot().axes) == 2

@@ -150,7 +150,7 @@ def _cells(
     width = max(map(_position, letters), default=-1) + 1
     check_size(f"{path}, sheet {title!r},", columns=width, cells=width * height)
 
-    sheet = book.get_sheet_by_name(title)
+    sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     grid = [list(map(_unescaped_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
     grid += [[] for _ in range(height - len(grid))]
     for row in grid:
