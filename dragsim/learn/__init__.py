@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dragsim.runtime.lazy import exports
 
 if TYPE_CHECKING:
-    from dragsim.data.gathering import read_data as read_data
+    from dragsim.data.reading import read_data as read_data
     from dragsim.data.sample import Data as Data
     from dragsim.estimators.blending.ambiguity import Ambiguity as Ambiguity
     from dragsim.estimators.blending.ambiguity import ambiguity as ambiguity
@@ -74,7 +74,7 @@ _HOMES = {
     "FiniteSelection": "inference.selection.finite",
     "SelectingRegressor": "inference.selection.estimators",
     "SelectingClassifier": "inference.selection.estimators",
-    "read_data": "data.gathering",
+    "read_data": "data.reading",
     "Data": "data.sample",
 }
 __all__ = list(_HOMES)

@@ -8,7 +8,7 @@ from dataclasses import asdict, fields
 
 import numpy as np
 
-from dragsim.data.gathering import CHANCES
+from dragsim.data.choose_columns import CHANCES
 from dragsim.inference.answers.result import WITHIN_CLUSTERS, Inference, LabelsNeeded
 from dragsim.inference.estimates.estimate import Caution, Estimate, Interval
 from dragsim.report import escape

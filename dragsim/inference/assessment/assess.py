@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragsim import defaults
+from dragsim.data.choose_columns import CHANCES
 from dragsim.data.frames import Rows
-from dragsim.data.gathering import CHANCES, check_no_repeats, gathered
+from dragsim.data.gathering import check_no_repeats, gathered
 from dragsim.data.sample import Data
 from dragsim.estimators.dragging.four_methods import MAX_BAGS, Comparison
 from dragsim.estimators.dragging.learners import LearnerChoice

@@ -10,17 +10,16 @@ from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats, Indices, Mask
 from dragsim.data import own_rows
-from dragsim.data.frames import Rows
-from dragsim.data.gathering import (
+from dragsim.data.choose_columns import (
     CHANCES,
     DESIGN,
     EARLIER_CHANCES,
-    MIN_LABELED,
     OF_OPTIONS,
     ROUNDS,
     is_of_choose,
-    source_table,
 )
+from dragsim.data.frames import Rows
+from dragsim.data.gathering import MIN_LABELED, source_table
 from dragsim.data.overwriting import ResultOnRows
 from dragsim.data.sample import Data
 from dragsim.data.values.table import SourceTable

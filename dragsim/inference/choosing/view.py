@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dragsim.data.gathering import CHANCES
+from dragsim.data.choose_columns import CHANCES
 from dragsim.inference.choosing.choose import Choice
 from dragsim.report.chart import (
     DARK,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragsim.arrays import Floats, Mask
+from dragsim.data.choose_columns import CHANCES, DESIGN
 from dragsim.data.files.sheet import key
-from dragsim.data.gathering import CHANCES, DESIGN
 from dragsim.data.values.table import SourceTable
 from dragsim.inference.sampling.columns import DesignColumn
 from dragsim.inference.sampling.record import UNNAMED, Record, not_asked_for

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dragsim.arrays import Floats, Indices, Mask
-from dragsim.data.gathering import CHANCES, DESIGN, EARLIER_CHANCES, ROUNDS
+from dragsim.data.choose_columns import CHANCES, DESIGN, EARLIER_CHANCES, ROUNDS
 from dragsim.data.values.table import SourceTable
 from dragsim.inference.sampling.columns import DesignColumn
 from dragsim.report.words import counted, listed

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dragsim.arrays import Floats, Indices
+from dragsim.data.choose_columns import CHANCES
 from dragsim.data.coding.screening import twins_of
-from dragsim.data.gathering import CHANCES, check_no_repeats, gathered, why_not_to_use
+from dragsim.data.gathering import check_no_repeats, gathered, why_not_to_use
 from dragsim.data.sample import Data
 from dragsim.inference.sampling.columns import DesignColumn
 from dragsim.inference.sampling.declared import Declared, warned
