@@ -467,3 +467,5 @@ def test_a_huge_level_and_an_array_of_dimensions_work():
     table = found.pivot(rows=np.array(["k"]), columns=np.array(["n", "method"]))
     assert len(table.to_csv().splitlines()[1:]) == len(found.at(k=10**400).settings) == 2
     assert len(found.plot().axes) == 2
+    if not pd.__version__.startswith("2."):  # pandas 2.2 cannot build a frame with such a number
+        assert len(table.to_pandas()) == 2
