@@ -232,7 +232,7 @@ def worked_out(name, seed, rows=ROWS):
     )
 
 
-def diagonals(name, seed, rows=ROWS):
+def diagonals(name, seed, rows):
     found = worked_out(name, seed, rows)
     keys = ["V1", "V2"] if found.V2 is not None else ["V1"]
     both = (
@@ -241,13 +241,22 @@ def diagonals(name, seed, rows=ROWS):
     return [*map(np.concatenate, both), np.atleast_1d(found.theta), np.atleast_1d(found.theta_se)]
 
 
+def over_seeds(name, seeds, rows):
+    """Return the four `diagonals`, each with a row for each seed."""
+    runs = Parallel(size(-1, 1))(delayed(diagonals)(name, seed, rows) for seed in range(seeds))
+    return map(np.array, zip(*runs, strict=True))
+
+
+def errors_over_spread(values, errors):
+    return np.sqrt(np.mean(errors**2, axis=0)) / values.std(axis=0, ddof=1)
+
+
 def accuracy():
     for name, known in list(KNOWN.items())[: size(None, 1)]:
-        runs = Parallel(size(-1, 1))(delayed(diagonals)(name, seed) for seed in range(SEEDS))
-        values, errors, thetas, theta_errors = map(np.array, zip(*runs, strict=True))
+        values, errors, thetas, theta_errors = over_seeds(name, SEEDS, ROWS)
         truth = np.ravel([known.V1] if known.V2 is None else [known.V1, known.V2])
         rms = np.sqrt(np.mean((values / truth - 1) ** 2, axis=0))
-        ratios = np.sqrt(np.mean(errors**2, axis=0)) / values.std(axis=0, ddof=1)
+        ratios = errors_over_spread(values, errors)
         z = np.sqrt(np.mean(((thetas - known.theta) / theta_errors) ** 2))
         detail = f"errors over spread {ratios.round(2)}; θ off by {z:.2f} errors"
         report(f"{name}: error, %", 100 * rms.max(), at_most=2 if known.jumps else 1, detail=detail)
@@ -256,10 +265,8 @@ def accuracy():
 def errors():
     """Twenty seeds tell a spread only to a sixth, so this takes more of them, on fewer rows."""
     for name in list(KNOWN)[: size(None, 1)]:
-        seeds = range(size(100, 2))
-        runs = Parallel(size(-1, 1))(delayed(diagonals)(name, seed, 100_000) for seed in seeds)
-        values, errors, *_ = map(np.array, zip(*runs, strict=True))
-        ratios = np.sqrt(np.mean(errors**2, axis=0)) / values.std(axis=0, ddof=1)
+        values, errors, *_ = over_seeds(name, size(100, 2), 100_000)
+        ratios = errors_over_spread(values, errors)
         report(f"{name}: errors off by", np.abs(ratios - 1).max(), at_most=1 / 3)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-import dragsim
 from dragsim import InputError, asymptotics
 from dragsim.simulation.asymptotics.laws import normal_law
 
@@ -140,8 +139,8 @@ def test_a_figure_takes_some_methods_and_components_and_shows_the_studentised_ch
 
     methods = {"bare": lambda x: x.mean(axis=0), "with se": with_se}
     options = {"n": [20, 80, 320], "reps": 1000, "rng": 0}
-    found = dragsim.asymptotics(lambda rng, n: rng.normal(size=(n, 5)), methods, [0] * 5, **options)
-    with pytest.raises(dragsim.InputError, match="`only`"):
+    found = asymptotics(lambda rng, n: rng.normal(size=(n, 5)), methods, [0] * 5, **options)
+    with pytest.raises(InputError, match="`only`"):
         found.plot(kind="density")
     assert len(found.plot(kind="density", only=["with se", 1, 3]).axes) == 2 * 3
     titles = [ax.get_title() for ax in found.plot(only=0).axes]
