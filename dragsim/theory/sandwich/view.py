@@ -132,8 +132,8 @@ class SandwichView(View[Sandwich]):
         }
         panels = []
         for j, label in enumerate(labels):
-            of_which = "" if label == "θ" else f" on parameter {escape.plot_label(label)}"
-            y = Axis(f"ψ{of_which}", group=j, always=True)
+            parameter = f"parameter {label}" if label.isdigit() else escape.plot_label(label)
+            y = Axis("ψ" if label == "θ" else f"ψ on {parameter}", group=j, always=True)
             for k, (name, values) in enumerate(shown.items()):
                 panels.append(_panel(name, values, psi[j], y.bare() if k else y))
         title = f"The influence ψ of a row on the estimate\n{_POINTS} rows, and means of many more"
